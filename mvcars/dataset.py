@@ -1,0 +1,75 @@
+"""A checked dataset: what reading the inputs gives, and what the analysis takes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mvcars.inputs.understood import Understood
+
+# The name of an auxiliary view that the user did not name. Its result columns carry no suffix.
+UNNAMED = "auxiliary"
+
+
+@dataclass(frozen=True)
+class View:
+    """One matrix of features by samples."""
+
+    features: pd.Index  # ids as the user wrote them, in input order
+    samples: tuple[str, ...]  # the sheet's id of each column
+    values: NDArray[np.float64]  # log2 values, or raw counts; NaN where missing; never written to
+    counts: bool
+    set_aside: dict[str, NDArray[np.intp]]  # status ("decoy", "contaminant", ...) to the rows that have it
+    annotations: pd.DataFrame  # text columns (gene, description), one row per feature
+
+
+@dataclass(frozen=True)
+class Auxiliary:
+    """A further view, and which of its rows is each primary feature's parent."""
+
+    view: View
+    parent_rows: NDArray[np.intp]  # -1 where the parent is not measured
+    parent_names: pd.Index  # as the user wrote them; missing where the feature has none
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The little that is needed to check a job's options, without the matrices."""
+
+    sheet: pd.DataFrame  # indexed by sample; text cells, missing where empty
+    samples: tuple[str, ...]  # those of the primary view
+    auxiliary_samples: dict[str, tuple[str, ...]]
+    features: int
+    controls: int  # features that feature_data marks as controls
+
+
+@dataclass(frozen=True)
+class Dataset:
+    primary: View
+    auxiliaries: dict[str, Auxiliary]
+    sheet: pd.DataFrame
+    feature_data: dict[str, NDArray[np.float64]]  # numeric facts, one per primary feature, NaN if unknown
+    controls: NDArray[np.intp]  # the primary rows that are marked as controls
+    understood: Understood
+    hashes: dict[str, str]  # SHA-256 of each input
+
+    @property
+    def outline(self) -> Outline:
+        others = {name: auxiliary.view.samples for name, auxiliary in self.auxiliaries.items()}
+        return Outline(self.sheet, self.primary.samples, others, len(self.primary.features), len(self.controls))
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The comparison that a job's options ask for, checked against the sheet."""
+
+    reference: str
+    treatment: str
+    samples: tuple[str, ...]  # every sample in use in any view, sorted by id
+    treated: NDArray[np.bool_]  # for each of them
+    pairs: NDArray[np.intp] | None  # a code for each one's pair, from 0
+    covariates: NDArray[np.float64]  # samples by columns: batch indicators less one level, then numbers
+    normalize: str  # "robust", "none" or "controls"
+    left_out: dict[str, str]  # sample to reason
+    warnings: tuple[str, ...]

@@ -1,0 +1,69 @@
+"""The options, defined once for the library, the command line and HTTP."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from mvcars.errors import Fault, InputError
+
+Scale = Literal["auto", "log", "linear", "counts"]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """The options, or an InputError that names each bad one."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise InputError(*(cls._fault(e["loc"][0], e["msg"]) for e in error.errors())) from None
+
+    @classmethod
+    def _fault(cls, name: str | int, message: str) -> Fault:
+        field = cls.model_fields.get(str(name))
+        if field is None:
+            return Fault("There is no such option.", f"Use {', '.join(cls.model_fields)}.", place=f"option {name}")
+        return Fault(f"{message}.", f"It means: {field.description}", place=f"option {name}")
+
+
+class ReadOptions(_Model):
+    """How to read the files."""
+
+    scale: Scale = Field("auto", description="The primary view's scale: log (base 2), linear or counts.")
+    auxiliary_scale: Scale | dict[str, Scale] = Field(
+        "auto", description="The scale of the other views, for all of them or by name."
+    )
+    quantity: str | None = Field(None, description="Which of an export's column sets to read.")
+
+
+class Options(_Model):
+    """What to compare, and how."""
+
+    reference: str | None = Field(
+        None, description="The baseline condition (required). Effects are treatment minus reference."
+    )
+    treatment: str | None = Field(None, description="The other condition, where there are more than two.")
+    condition: str = Field("condition", description="The sheet's column that holds the conditions.")
+    alpha: float = Field(0.05, gt=0, lt=1, description="The false discovery rate, between 0 and 1.")
+    method: Literal["adaptive", "kernel"] = Field(
+        "adaptive", description="The estimator: adaptive, or kernel for the published one."
+    )
+    normalize: Literal["robust", "none", "controls"] | None = Field(
+        None,
+        description="How to centre the samples: robust (the default from 100 features up), none, "
+        "or on the features that feature_data marks as controls.",
+    )
+    hidden_factors: bool = Field(False, description="Adjust for factors learnt from the data.")
+    pair: str | None = Field(None, description="The sheet's column that pairs the samples.")
+    batch: tuple[str, ...] = Field((), description="Sheet columns of categories to adjust for.")
+    adjust: tuple[str, ...] = Field((), description="Sheet columns of numbers to adjust for.")
+    exclude_samples: tuple[str, ...] = Field((), description="Samples to leave out.")
+    min_values: int = Field(2, ge=2, description="Values that a feature needs in each condition, 2 or more.")
+    calibrate: bool = Field(False, description="Also count what random splits of each condition find.")
+
+    @field_validator("batch", "adjust", "exclude_samples", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return () if value is None else (value,) if isinstance(value, str) else value

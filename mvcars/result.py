@@ -1,0 +1,34 @@
+"""What an analysis returns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from mvcars.dataset import Dataset
+from mvcars.options import Options
+from mvcars.summary import Diagnostics, Summary
+
+PRIMARY = "primary"
+
+
+@dataclass(frozen=True)
+class Result:
+    table: pd.DataFrame = field(repr=False)  # indexed by feature, in input order
+    summary: Summary
+    diagnostics: Diagnostics = field(repr=False)
+    dataset: Dataset = field(repr=False)
+
+    def discoveries(self, alpha: float | None = None) -> pd.DataFrame:
+        """The rows whose q-value is at most `alpha` (the analysis's own by default), best first."""
+        level = self.summary["alpha"] if alpha is None else Options.checked(alpha=alpha).alpha
+        found = self.table[self.table["q_value"] <= level].assign(discovery=True)
+        return found.sort_values(["q_value", "t_or", "p_value"], kind="stable")
+
+    def normalized(self, view: str = PRIMARY) -> pd.DataFrame:
+        """A view's log2 values as they were analysed, for the samples in use."""
+        source = self.dataset.primary if view == PRIMARY else self.dataset.auxiliaries[view].view
+        offsets = pd.Series(self.diagnostics["offsets"][view], dtype=float)
+        values = source.values[:, pd.Index(source.samples).get_indexer(offsets.index)]
+        logs = np.log2(values + 0.5) if source.counts else values
+        return pd.DataFrame(logs - offsets.to_numpy(), source.features.rename("feature"), offsets.index)
