@@ -57,7 +57,9 @@ class Dataset:
     @property
     def outline(self) -> Outline:
         others = {name: auxiliary.view.samples for name, auxiliary in self.auxiliaries.items()}
-        return Outline(self.sheet, self.primary.samples, others, len(self.primary.features), len(self.controls))
+        return Outline(
+            self.sheet, self.primary.samples, others, len(self.primary.features), len(self.controls)
+        )
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,9 @@ class _Model(BaseModel):
     def _fault(cls, name: str | int, message: str) -> Fault:
         field = cls.model_fields.get(str(name))
         if field is None:
-            return Fault("There is no such option.", f"Use {', '.join(cls.model_fields)}.", place=f"option {name}")
+            return Fault(
+                "There is no such option.", f"Use {', '.join(cls.model_fields)}.", place=f"option {name}"
+            )
         return Fault(f"{message}.", f"It means: {field.description}", place=f"option {name}")
 
 

@@ -81,5 +81,7 @@ class Contribution(TypedDict):
 
 
 class Diagnostics(TypedDict):
-    offsets: dict[str, dict[str, float]]  # view ("primary" or a name) to the log2 taken off each sample in use
+    offsets: dict[
+        str, dict[str, float]
+    ]  # view ("primary" or a name) to the log2 taken off each sample in use
     contributions: list[Contribution]
