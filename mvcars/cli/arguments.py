@@ -1,0 +1,137 @@
+"""The files and options that `mvcars run` and `mvcars submit` both take.
+
+The options are derived from their models, so that a new one reaches the command line by itself.
+"""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from mvcars.cli.terminal import exit_on_error
+from mvcars.errors import Fault, InputError
+from mvcars.options import Options, ReadOptions
+
+# `rna=counts.tsv` names a view, while `runs/day=2/counts.tsv` is a path.
+NAMED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
+FILES_PANEL = "Input files"
+PANELS: dict[type[BaseModel], str] = {Options: "What to compare", ReadOptions: "How to read the files"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """An analysis as the command line asks for it. Views are keyed by name."""
+
+    primary: Path
+    samples: Path
+    auxiliary: dict[str, Path]
+    parents: dict[str, Path]
+    feature_data: Path | None
+    reading: ReadOptions
+    options: Options
+
+    @property
+    def paths(self) -> list[Path]:
+        facts = [self.feature_data] if self.feature_data else []
+        return [self.primary, self.samples, *self.auxiliary.values(), *self.parents.values(), *facts]
+
+
+def takes_request(command: Callable[..., None]) -> Callable[..., None]:
+    """Put the shared parameters in the place of a command's first one, which receives a `Request`."""
+    files = list(inspect.signature(_request).parameters.values())[:-1]
+    options = [
+        _parameter(name, field, panel)
+        for model, panel in PANELS.items()
+        for name, field in model.model_fields.items()
+    ]
+    own = list(inspect.signature(command).parameters.values())[1:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*files, *options, *own)]
+
+    @wraps(command)
+    def with_request(**values: Any) -> None:
+        own_values = {each.name: values.pop(each.name) for each in own}
+        with exit_on_error():
+            command(_request(**values), **own_values)
+
+    with_request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_request.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_request
+
+
+def _file_option(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel=FILES_PANEL, show_default=False)
+
+
+def _request(
+    primary: Annotated[Path, typer.Argument(help="The matrix or export to test.", show_default=False)],
+    samples: Annotated[Path, _file_option("The sample sheet.")],
+    auxiliary: Annotated[
+        list[str] | None, _file_option("A second view. Repeat it, with names, for several.", "[NAME=]FILE")
+    ] = None,
+    parents: Annotated[
+        list[str] | None, _file_option("Each feature's parent in the view of that name.", "[NAME=]FILE")
+    ] = None,
+    feature_data: Annotated[Path | None, _file_option("Facts about each feature.")] = None,
+    **options: Any,
+) -> Request:
+    given = {name: value for name, value in options.items() if value is not None}
+    if "auxiliary_scale" in given:
+        scales = given["auxiliary_scale"]
+        for_all = len(scales) == 1 and not NAMED.fullmatch(scales[0])
+        given["auxiliary_scale"] = scales[0] if for_all else _by_view("auxiliary-scale", scales)
+    reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
+    request = Request(
+        primary,
+        samples,
+        {name: Path(path).expanduser() for name, path in _by_view("auxiliary", auxiliary or []).items()},
+        {name: Path(path).expanduser() for name, path in _by_view("parents", parents or []).items()},
+        feature_data,
+        ReadOptions.checked(**reading),
+        Options.checked(**given),
+    )
+    if absent := [path for path in request.paths if not path.is_file()]:
+        raise InputError(*map(_not_a_file, absent))
+    return request
+
+
+def _not_a_file(path: Path) -> Fault:
+    if path.exists():
+        return Fault("This is a folder or a pipe.", "Give the path of a saved file.", str(path))
+    return Fault("There is no such file.", "Check the path.", str(path))
+
+
+def _by_view(option: str, values: list[str]) -> dict[str, str]:
+    from mvcars.dataset import UNNAMED  # loads pandas, which `--help` does not need
+
+    by_name: dict[str, str] = {}
+    for value in values:
+        named = None if Path(value).is_file() else NAMED.fullmatch(value)
+        name, rest = named.groups() if named else (UNNAMED, value)
+        if name in by_name:
+            cause = f"The view {name} is given twice." if named else "It is given twice with no name."
+            fix = f"Give each view its own name, as in --{option} rna={rest}."
+            raise InputError(Fault(cause, fix, place=f"option {option}"))
+        by_name[name] = rest
+    return by_name
+
+
+def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    """A model's field as an option. The model, not Typer, checks the value."""
+    kind: Any = field.annotation
+    default, text, metavar = field.default, field.description, None
+    if name == "auxiliary_scale":
+        kind, default, metavar = list[str] | None, None, "[NAME=]SCALE"
+    elif get_origin(kind) is tuple:
+        kind, default, text = list[str] | None, None, f"{text} Repeat it for several."
+    flag = "--" + name.replace("_", "-")
+    option = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel, show_default=bool(default))
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )

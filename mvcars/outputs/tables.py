@@ -1,0 +1,86 @@
+"""A table of features as TSV, CSV, JSON, Parquet or xlsx, and the filters that go before it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic_core import to_json
+
+from mvcars.outputs.delimited import write_csv, write_tsv
+from mvcars.outputs.formats import FORMATS
+from mvcars.outputs.workbook import write_xlsx
+
+__all__ = ["FORMATS", "records", "select", "to_arrow", "write_ranks", "write_table"]
+
+# Python objects take some thirty times the room of the numbers in them, so JSON is made in pieces.
+JSON_BATCH_CELLS = 200_000
+
+
+def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
+    """Write a frame that is indexed by feature, in one of `FORMATS`. Numbers keep every digit."""
+    _WRITERS[extension](to_arrow(frame), file)
+
+
+def write_ranks(table: pd.DataFrame, file: BinaryIO) -> None:
+    """Write GSEA's .rnk: each tested feature and its T, from the most raised to the most lowered."""
+    ranks = table.loc[np.isfinite(table["T"]), ["T"]].sort_index()
+    write_tsv(to_arrow(ranks.sort_values("T", ascending=False, kind="stable")), file, header=False)
+
+
+def select(
+    table: pd.DataFrame,
+    status: str | Iterable[str] | None = None,
+    max_q_value: float | None = None,
+    min_abs_log2_fold_change: float | None = None,
+) -> pd.DataFrame:
+    """The rows that pass every filter that is given. A missing number passes none."""
+    keep = np.ones(len(table), dtype=bool)
+    if status:
+        keep &= table["status"].isin([status] if isinstance(status, str) else status).to_numpy()
+    if max_q_value is not None:
+        keep &= table["q_value"].to_numpy() <= max_q_value
+    if min_abs_log2_fold_change is not None:
+        keep &= np.abs(table["log2_fold_change"].to_numpy()) >= min_abs_log2_fold_change
+    return table if keep.all() else table[keep]
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """One mapping for each row, with None for what is missing or infinite, which JSON cannot hold."""
+    rows: list[dict[str, Any]] = to_arrow(frame.replace([np.inf, -np.inf], np.nan)).to_pylist()
+    return rows
+
+
+def to_arrow(frame: pd.DataFrame) -> pa.Table:
+    """The frame with its index as the first column, and nulls for NaN."""
+    columns = [pa.array(frame.index.astype("str")), *(pa.array(column) for _, column in frame.items())]
+    names = [str(name) for name in frame.columns]
+    ids = "feature"
+    while ids in names:  # a sample may have this name too
+        ids += "_id"
+    return pa.Table.from_arrays(columns, [ids, *names])
+
+
+def _write_json(table: pa.Table, file: BinaryIO) -> None:
+    file.write(b"[")
+    for number, batch in enumerate(table.to_batches(1 + JSON_BATCH_CELLS // table.num_columns)):
+        file.write(b"," * (number > 0) + to_json(batch.to_pylist(), inf_nan_mode="null")[1:-1])
+    file.write(b"]\n")
+
+
+def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
+    from pyarrow import parquet  # slow to import, and seldom asked for
+
+    # Measurements do not repeat, so a dictionary of them costs time and saves nothing.
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    parquet.write_table(table, file, use_dictionary=repeating)
+
+
+_WRITERS: dict[str, Callable[[pa.Table, BinaryIO], None]] = {
+    "tsv": write_tsv,
+    "csv": write_csv,
+    "json": _write_json,
+    "parquet": _write_parquet,
+    "xlsx": write_xlsx,
+}
