@@ -3,8 +3,8 @@
 import numpy as np
 
 from mvcars.simulate.designs import with_loading, with_missing
-from mvcars.simulate.draw import draw
 from mvcars.simulate.setting import Setting
+from mvcars.simulate.simulation import draw
 from mvcars.simulate.study import Seed, Study
 
 _EXAMPLE = Setting(features=5000, changed=0.08, effect=3.0, coupling=1.3, factor_share=0.05)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from mvcars.simulate.draw import Simulation
 from mvcars.simulate.setting import kinds
+from mvcars.simulate.simulation import Simulation
 from mvcars.simulate.study import Floats
 
 
