@@ -1,0 +1,102 @@
+"""The CPTAC colon cancer cohort (Vasaikar et al., Cell 2019), as a source of real noise."""
+
+import argparse
+import os
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mvcars.simulate.study import Floats
+
+_LEADING_FACTORS = 5
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("MVCARS_TEST_DATA", Path(__file__).parents[3] / "shared/data"))
+
+
+def add_data_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=Path, default=default_folder(), help="the public datasets' folder (MVCARS_TEST_DATA)"
+    )
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Log2 views of the same samples."""
+
+    primary: pd.DataFrame
+    views: dict[str, pd.DataFrame]
+    parents: pd.Series  # each primary feature's gene, which names its row in the other views
+
+    @cached_property
+    def factor_loadings(self) -> Floats:
+        """Features by the leading principal components, each scaled by its size."""
+        values = self.primary.to_numpy()
+        standard = (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
+        return standard @ np.linalg.eigh(standard.T @ standard).eigenvectors[:, -_LEADING_FACTORS:]
+
+
+@cache
+def read(folder: Path, name: str) -> pd.DataFrame:
+    (path,) = (folder / "colon").glob(f"{name}.tsv*")
+    return pd.read_csv(path, sep="\t", index_col=0)
+
+
+def tumours(folder: Path, condition: str) -> pd.Index:
+    """Those of one condition that have both proteins and RNA."""
+    sheet = read(folder, "samples")
+    measured = read(folder, "proteins").columns.intersection(read(folder, "rna").columns)
+    return measured.intersection(sheet.index[sheet["condition"] == condition])
+
+
+def complete_views(folder: Path, samples: pd.Index) -> Cohort:
+    """The genes whose protein has no missing value in those samples, and whose RNA is expressed."""
+    protein, rna = read(folder, "proteins")[samples].dropna(), _expressed_rna(folder, samples)
+    genes = protein.index.intersection(rna.index)
+    return Cohort(_centred(protein.loc[genes]), {"rna": _centred(rna.loc[genes])}, genes.to_series())
+
+
+@cache
+def complete_proteins(folder: Path) -> Cohort:
+    """The MSS tumours, which are one population, with no missing values."""
+    return complete_views(folder, tumours(folder, "MSS"))
+
+
+@cache
+def all_proteins(folder: Path) -> Cohort:
+    """The MSS tumours with the missing values that they came with. Some proteins have no RNA."""
+    samples = tumours(folder, "MSS")
+    protein = _seen_in(0.2, read(folder, "proteins")[samples])
+    return Cohort(protein, {"rna": _centred(_expressed_rna(folder, samples))}, protein.index.to_series())
+
+
+@cache
+def phosphosites(folder: Path) -> Cohort:
+    """The sites seen in half of the MSS tumours or more, with the proteins that carry them."""
+    protein = all_proteins(folder).primary
+    sites = _seen_in(0.5, read(folder, "phosphosites")[protein.columns])
+    parents = read(folder, "phosphosite_parents")["parent"][sites.index]
+    return Cohort(sites, {"protein": protein}, parents)
+
+
+@cache
+def phosphosites_with_rna(folder: Path) -> Cohort:
+    sites = phosphosites(folder)
+    return Cohort(sites.primary, sites.views | all_proteins(folder).views, sites.parents)
+
+
+def _expressed_rna(folder: Path, samples: pd.Index) -> pd.DataFrame:
+    rna = read(folder, "rna")[samples].dropna()
+    return rna[rna.eq(0).mean(axis=1) < 0.1]
+
+
+def _seen_in(share: float, view: pd.DataFrame) -> pd.DataFrame:
+    return _centred(view[view.notna().mean(axis=1) >= share])
+
+
+def _centred(view: pd.DataFrame) -> pd.DataFrame:
+    return view - view.sub(view.mean(axis=1), axis=0).median()

@@ -1,0 +1,55 @@
+"""Changes to a study that only the scorecard needs, in the manner of `mvcars.simulate.designs`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy import special
+
+from mvcars.simulate import Simulation, Study, with_loading
+
+
+def half_loaded(study: Study, rng: Generator) -> Study:
+    """The treated samples are loaded at half the amount."""
+    return with_loading(study, rng, treated_offset=-1)
+
+
+def half_shared(study: Study, rng: Generator) -> Study:
+    """Half of each condition's samples lack the second view."""
+    kept = study.samples.groupby("condition").sample(frac=0.5, random_state=rng).index
+    return replace(study, auxiliary=study.auxiliary[kept])
+
+
+def third_condition(study: Study, rng: Generator) -> Study:
+    """Half of the controls become a third condition, in which a fifth of the features change."""
+    controls = study.samples.index[~study.treated]
+    other = study.samples.index.isin(controls[: len(controls) // 2])
+    change = rng.normal(0, 1, len(study.primary)) * (rng.random(len(study.primary)) < 0.2)
+    sheet = study.samples.assign(condition=study.samples["condition"].mask(other, "other"))
+    changed = replace(study, primary=study.primary + np.outer(change, other), samples=sheet)
+    return changed.with_options(treatment="treated")
+
+
+def feature_facts(study: Study, rng: Generator) -> Study:
+    """Peptide counts, which fall as the variance rises, and the p-values of a study of half the size."""
+    assert isinstance(study, Simulation)
+    variance = study.covariances[:, 0, 0] + study.covariances[:, 1, 1]
+    earlier_z = rng.normal((study.means[:, 0] - study.means[:, 1]) / np.sqrt(2 * variance))
+    facts = {
+        "peptides": 1 + rng.poisson(6 * np.median(variance) / variance),
+        "earlier_p_value": 2 * special.ndtr(-np.abs(earlier_z)),
+    }
+    return study.with_options(feature_data=pd.DataFrame(facts, study.primary.index))
+
+
+def on_parents(study: Study, rng: Generator) -> Study:
+    """Each feature rises and falls with its parent, so the truth becomes the change beyond the parent's."""
+    return replace(study, primary=study.primary + study.auxiliary)
+
+
+def lost_if_changed(study: Study, rng: Generator) -> Study:
+    """A changed feature loses four values in five in one condition, so the truth is that of detection."""
+    side = rng.random((len(study.primary), 1)) < 0.5
+    at_risk = study.truth.to_numpy()[:, None] & (study.treated == side)
+    return replace(study, primary=study.primary.mask(at_risk & (rng.random(at_risk.shape) < 0.8)))
