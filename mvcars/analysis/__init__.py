@@ -1,0 +1,82 @@
+"""The one path that every interface takes from a dataset to a result."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from mvcars.analysis.calibration import calibrate
+from mvcars.analysis.estimators import ESTIMATORS
+from mvcars.analysis.problem import pose
+from mvcars.analysis.summary import diagnostics, summarize
+from mvcars.analysis.table import tabulate
+from mvcars.dataset import UNNAMED, Dataset
+from mvcars.inputs.contrast import plan
+from mvcars.inputs.read import read_dataset
+from mvcars.options import Options, ReadOptions
+from mvcars.result import Result
+
+Parents = pd.DataFrame | pd.Series | Mapping[str, str]
+Progress = Callable[[str, float], None]
+
+
+def analyze(
+    primary: pd.DataFrame,
+    samples: pd.DataFrame,
+    auxiliary: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
+    *,
+    parents: Parents | Mapping[str, Parents] | None = None,
+    feature_data: pd.DataFrame | None = None,
+    **options: Any,
+) -> Result:
+    """Find the features of `primary` that differ between two conditions, at a false discovery rate of alpha.
+
+    `primary` and `auxiliary` are features by samples, and `samples` is indexed by sample. `auxiliary` may be
+    a mapping of names to views; `parents` is then a mapping of those names too. Without `parents`, a feature's
+    parent is the row with the same name. `options` are the fields of `Options` and `ReadOptions`; `reference`
+    is required. Raises `InputError`, with every fault found, if the input cannot be analysed.
+
+    The method is multi-view CARS (Cai, Sun and Wang 2019; Yu, Bien and Witten 2018).
+    """
+    reading = ReadOptions.checked(
+        **{name: options.pop(name) for name in ReadOptions.model_fields if name in options}
+    )
+    checked = Options.checked(**options)
+    views = {} if auxiliary is None else auxiliary if isinstance(auxiliary, Mapping) else {UNNAMED: auxiliary}
+    dataset = read_dataset(primary, samples, views, _by_view(parents, list(views)), feature_data, reading)
+    return analyze_dataset(dataset, checked)
+
+
+def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | None = None) -> Result:
+    """`progress` is told each stage as it begins, and the share of the work that is done."""
+    share = 0.1 if options.calibrate else 1.0
+    report = progress or (lambda stage, done: None)
+    report("normalising", 0.0)
+    contrast = plan(dataset.outline, options)
+    posed = pose(dataset, contrast, options)
+    report("measuring", 0.15 * share)
+    measured = posed.measure()
+    report("ranking", 0.4 * share)
+    estimator = ESTIMATORS[options.method]
+    estimate = estimator(measured)
+    alone = estimator(measured.alone()) if measured.families else estimate
+    calibration = None
+    if options.calibrate:
+        calibration = calibrate(
+            dataset, contrast, options, lambda done: report("calibrating", 0.1 + 0.88 * done)
+        )
+    report("tabulating", 0.98 if options.calibrate else 0.9)
+    table = tabulate(dataset, measured, estimate, options.alpha)
+    summary = summarize(dataset, contrast, options, posed, measured, estimate, alone, table, calibration)
+    return Result(table, summary, diagnostics(contrast, measured, estimate, options.alpha), dataset)
+
+
+def _by_view(parents: Any, views: list[str]) -> dict[str, Any]:
+    """Parents given once belong to the only view, or to the unnamed one."""
+    if parents is None:
+        return {}
+    if isinstance(parents, Mapping) and isinstance(
+        next(iter(parents.values()), None), pd.DataFrame | pd.Series | Mapping
+    ):
+        return dict(parents)
+    return {views[0] if len(views) == 1 else UNNAMED: parents}

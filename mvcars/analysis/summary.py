@@ -1,0 +1,128 @@
+"""What a result says about itself."""
+
+import numpy as np
+import pandas as pd
+
+from mvcars.analysis.problem import Posed
+from mvcars.analysis.table import ONE_CONDITION, column_name
+from mvcars.dataset import Contrast, Dataset
+from mvcars.options import Options
+from mvcars.result import PRIMARY
+from mvcars.stats.comparison import Estimate, Measured
+from mvcars.summary import Calibration, Contribution, Diagnostics, OneSided, Provenance, Samples, Summary
+from mvcars.version import __version__
+
+LISTED_ONE_SIDED = 20
+# A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.
+LOADING_GAP = 0.58
+# And one in the share of values that are missing.
+MISSING_GAP = 0.05
+
+
+def summarize(
+    dataset: Dataset,
+    contrast: Contrast,
+    options: Options,
+    posed: Posed,
+    measured: Measured,
+    estimate: Estimate,
+    alone: Estimate,
+    table: pd.DataFrame,
+    calibration: Calibration | None,
+) -> Summary:
+    found, by_bh = estimate.ranking.q <= options.alpha, estimate.bh_q <= options.alpha
+    up = int((estimate.primary.effect[found] > 0).sum())
+    return Summary(
+        reference=contrast.reference,
+        treatment=contrast.treatment,
+        alpha=options.alpha,
+        method=options.method,
+        features=len(table),
+        tested=len(found),
+        discoveries=int(found.sum()),
+        up=up,
+        down=int(found.sum()) - up,
+        bh_discoveries=int(by_bh.sum()),
+        gained=int((found & ~by_bh).sum()),
+        lost=int((by_bh & ~found).sum()),
+        discoveries_without_auxiliary=int((alone.ranking.q <= options.alpha).sum()),
+        t_or_threshold=float(estimate.ranking.t_or[found].max()) if found.any() else None,
+        fallback=None,
+        hidden_factors=posed.hidden_factors,
+        status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
+        one_condition_only=_one_sided(table, measured),
+        samples=_samples(dataset, contrast),
+        inferred=dataset.understood,
+        calibration=calibration,
+        warnings=[*dataset.understood["warnings"], *contrast.warnings, *_imbalance(contrast, measured)],
+        provenance=Provenance(
+            version=__version__,
+            options=options.model_dump(mode="json")
+            | {"treatment": contrast.treatment, "normalize": contrast.normalize},
+            input_sha256=dataset.hashes,
+        ),
+    )
+
+
+def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alpha: float) -> Diagnostics:
+    problem = measured.problem
+    matrices = {PRIMARY: problem.primary} | {name: matrix for name, (matrix, _) in problem.parents.items()}
+    return Diagnostics(
+        offsets={
+            name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
+            for name, matrix in matrices.items()
+        },
+        contributions=[],
+    )
+
+
+def _one_sided(table: pd.DataFrame, measured: Measured) -> list[OneSided]:
+    rows = np.flatnonzero(~measured.tested)
+    rows = rows[table["status"].iloc[rows].isin(ONE_CONDITION)]
+    if not len(rows):
+        return []
+    columns = ["status", "n_reference", "n_treatment", "detection_p_value"]
+    listed = table.iloc[rows][columns].assign(mean_log2=measured.everything.mean[rows]).reset_index()
+    listed = listed.sort_values(["detection_p_value", "mean_log2", "feature"], ascending=[True, False, True])
+    return listed.head(LISTED_ONE_SIDED).to_dict("records")  # type: ignore[return-value]
+
+
+def _samples(dataset: Dataset, contrast: Contrast) -> Samples:
+    own = set(dataset.primary.samples)
+    used = [
+        (sample, treated)
+        for sample, treated in zip(contrast.samples, contrast.treated, strict=True)
+        if sample in own
+    ]
+    others = {name: set(auxiliary.view.samples) for name, auxiliary in dataset.auxiliaries.items()}
+    return Samples(
+        reference=[sample for sample, treated in used if not treated],
+        treatment=[sample for sample, treated in used if treated],
+        only_in_primary={name: [s for s, _ in used if s not in theirs] for name, theirs in others.items()},
+        only_in_auxiliary={
+            name: [s for s in contrast.samples if s in theirs and s not in own]
+            for name, theirs in others.items()
+        },
+        left_out=contrast.left_out,
+    )
+
+
+def _imbalance(contrast: Contrast, measured: Measured) -> list[str]:
+    """Warnings that one condition was loaded more lightly, or is missing more often, than the other."""
+    problem, names = measured.problem, (contrast.reference, contrast.treatment)
+    conditions = problem.design.conditions * (problem.primary.columns >= 0)
+    loading = conditions @ problem.primary.offsets / conditions.sum(1)
+    missing = 1 - measured.everything.values.mean(1) / conditions.sum(1)
+    warnings = []
+    if np.ptp(loading) > LOADING_GAP and not problem.primary.counts:
+        warnings.append(
+            f"The loading is unbalanced: the samples of {names[loading.argmin()]} have about "
+            f"{2 ** -np.ptp(loading):.0%} of the signal of those of {names[loading.argmax()]}. Normalisation took "
+            "this out; if it is the biology, as in a pull-down, use normalize=none."
+        )
+    if np.ptp(missing) > MISSING_GAP:
+        warnings.append(
+            f"Missing values are unbalanced: {missing[0]:.0%} in {names[0]} and {missing[1]:.0%} in {names[1]}. "
+            "A weak feature may be absent from one condition for that reason alone."
+        )
+    return warnings

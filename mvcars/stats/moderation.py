@@ -1,0 +1,96 @@
+"""The moderated t-test (Smyth 2004), with a trended prior and a variance of its own in each condition."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mvcars.stats.arrays import Floats, divide, median
+from mvcars.stats.trend import fit_trend
+
+# Variances below this share of the median come from rounded or tied values; limma has the same floor.
+VARIANCE_FLOOR = 1e-5
+# Degrees of freedom are looked up to this fraction of one.
+DF_STEPS = 16
+PRIOR_DFS = np.geomspace(1e5, 0.05, 400)
+PRIOR_SPREADS = special.polygamma(1, PRIOR_DFS / 2)
+
+
+@dataclass(frozen=True)
+class Test:
+    variance: Floats  # of one value of unit weight, midway between the conditions on the log scale
+    df: Floats
+    ratios: Floats  # two rows: each condition's variance over `variance`
+    leverage: Floats  # the effect's variance over `variance`
+
+    @property
+    def standard_error(self) -> Floats:
+        return np.sqrt(self.variance * self.leverage)
+
+
+def log_variances(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
+    """Unbiased estimates of the log variances, and their precision, which is 0 where there is no estimate."""
+    known = (squares > 0) & (df > 0.5)
+    if not known.any():
+        return np.zeros(squares.shape), np.zeros(squares.shape)
+    steps = np.rint(df * DF_STEPS).astype(np.intp).clip(1)
+    low = steps.min()
+    half = np.arange(low, steps.max() + 1) / (2 * DF_STEPS)
+    variances = divide(squares, df)
+    logs = np.log(np.maximum(variances, VARIANCE_FLOOR * median(variances[known])))
+    steps -= low
+    return logs + (np.log(half) - special.digamma(half))[steps], known / special.polygamma(1, half)[steps]
+
+
+def excess_spread(residuals: Floats, precision: Floats, parameters: int) -> float:
+    """The variance between features that is left when their sampling noise is taken off."""
+    count = np.count_nonzero(precision)
+    if count <= parameters:
+        return np.inf
+    squares, noise = residuals**2 * count / (count - parameters), divide(np.ones(1), precision)
+    excess = 0.0
+    for _ in range(2):
+        weights = (precision / (1 + excess * precision)) ** 2
+        excess = max(float(weights @ (squares - noise) / weights.sum()), 0)
+    # Few features can look alike by chance. Half a standard error more keeps a small panel's prior modest.
+    return excess + np.sqrt(0.5 / weights.sum())
+
+
+def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Posterior variances and their degrees of freedom, under a prior that follows the predictors."""
+    logs, precision = log_variances(squares, df)
+    if not precision.any():
+        return np.full(len(df), np.nan), df
+    trend, parameters = fit_trend(logs, precision / (1 + 0.3 * precision), predictors)
+    prior_df = np.interp(excess_spread(logs - trend, precision, parameters), PRIOR_SPREADS, PRIOR_DFS)
+    prior = np.exp(trend + special.digamma(prior_df / 2) - np.log(prior_df / 2))
+    return (prior_df * prior + squares) / (prior_df + df), prior_df + df
+
+
+def variance_ratio(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
+    """The log of the treatment's variance over the reference's, shrunk to its common value; and its variance."""
+    logs, precisions = log_variances(squares, df)
+    raw, precision = logs[1] - logs[0], divide(precisions.prod(0), precisions.sum(0))
+    if np.count_nonzero(precision) < 2:
+        return np.zeros(len(raw)), np.zeros(len(raw))
+    centre = precision @ raw / precision.sum()
+    between = excess_spread(raw - centre, precision, 1)
+    unknown = between / (1 + between * precision)
+    return centre + unknown * precision * (raw - centre), unknown
+
+
+def moderate(
+    squares: Floats, df: Floats, leverage: Floats, predictors: Sequence[Floats], paired: bool
+) -> Test:
+    """The error of each feature's effect. Within pairs, the conditions' variances cannot be told apart."""
+    total = df.sum(0)
+    log_ratio, unknown = (np.zeros(len(total)),) * 2 if paired else variance_ratio(squares, df)
+    half = np.exp(log_ratio / 2)
+    ratios = np.stack([1 / half, half])
+    variance, posterior_df = moderated_variance((squares / ratios).sum(0), total, predictors)
+    parts = leverage * ratios
+    # An error in the ratio matters as far as a condition's share of the effect's variance differs from its
+    # share of the residuals. Satterthwaite's rule turns that into lost degrees of freedom.
+    imbalance = parts[0] / parts.sum(0) - divide(df[0], total)
+    return Test(variance, 1 / (1 / posterior_df + imbalance**2 * unknown / 2), ratios, parts.sum(0))

@@ -1,0 +1,74 @@
+"""From a ranking to q-values.
+
+An estimated T_OR is no exact probability, so its running mean is not trusted. The false discoveries to
+expect at each threshold come from the known null law of T instead. With the same odds for every feature
+and sign, and every feature counted as null, that is Benjamini and Hochberg's procedure.
+"""
+
+import numpy as np
+from scipy import special
+
+from mvcars.stats.arrays import Floats, blocks
+from mvcars.stats.mixture import log_likelihood_ratios
+
+# Features are pooled into this many classes of like odds. A tail's mass is nearly linear in the odds,
+# so a class's mean odds stand for its members to a fraction of a percent.
+CLASSES = 48
+# The T at which the odds are compared, near where thresholds fall.
+TYPICAL_T = 3.0
+# Dense where decisions are made, and on to where a normal tail underflows.
+T_GRID = np.r_[np.arange(0, 8, 0.1), np.geomspace(8, 40, 30)]
+THRESHOLDS = 160
+
+
+def step_up(expected: Floats) -> Floats:
+    """q-values from the expected false discoveries at each feature's threshold, strongest feature first."""
+    return np.minimum.accumulate((expected / np.arange(1, len(expected) + 1))[::-1])[::-1].clip(max=1)
+
+
+def benjamini_hochberg(p: Floats) -> Floats:
+    order, q = np.argsort(p), np.empty(len(p))
+    q[order] = step_up(p[order] * len(p))
+    return q
+
+
+def evidence(odds: Floats, t: Floats) -> Floats:
+    """The log posterior odds of a change, log(1 / T_OR - 1). `odds` is alternatives by features."""
+    result = np.empty(len(t))
+    for block in blocks(len(t), len(odds)):
+        logs = log_likelihood_ratios(t[block])
+        top = logs.max(0)
+        result[block] = top + np.log((odds[:, block] * np.exp((logs - top).clip(-200))).sum(0))
+    return result
+
+
+def evidence_curves(odds: Floats, sign: int) -> Floats:
+    """For each column of odds, the most evidence reached on the way from 0 to each point of sign * T_GRID."""
+    logs = log_likelihood_ratios(sign * T_GRID)
+    top = logs.max(0)
+    return np.maximum.accumulate(top + np.log(odds.T @ np.exp(logs - top)), axis=1)
+
+
+def q_values(found: Floats, odds: Floats, null_share: Floats) -> Floats:
+    """From each feature's evidence, its prior odds, and the probability that it is null before T is seen."""
+    order = np.argsort(-found)
+    # Evenly spaced near the null and ever wider beyond, where the log of a tail is linear in the evidence.
+    low, high = found[order[-1]], min(found[order[0]], T_GRID[-1] ** 2 / 2)
+    thresholds = low + 2 * np.sinh(np.linspace(0, np.arcsinh(max(high - low, 1) / 2), THRESHOLDS))
+    tails = []
+    for sign in (1, -1):
+        typical = np.log(
+            np.exp(log_likelihood_ratios(np.array([sign * TYPICAL_T])))[:, 0].astype(odds.dtype) @ odds
+        )
+        member = ((typical - typical.min()) * ((CLASSES - 1) / max(np.ptp(typical), 1e-3))).astype(np.intp)
+        nulls = np.bincount(member, null_share)
+        used = nulls > 0
+        pooled = np.stack([np.bincount(member, row * null_share)[used] for row in odds]) / nulls[used]
+        crossings = np.stack(
+            [np.interp(thresholds, curve, T_GRID) for curve in evidence_curves(pooled, sign)]
+        )
+        tails.append(np.log(nulls[used])[:, None] + special.log_ndtr(-crossings))
+    log_expected = special.logsumexp(np.vstack(tails), axis=0)
+    q = np.empty(len(found))
+    q[order] = step_up(np.exp(np.interp(found[order], thresholds, log_expected)))
+    return q

@@ -1,0 +1,48 @@
+"""Additive piecewise-linear trends across the features."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mvcars.stats.arrays import Floats, quantiles
+
+KNOTS = np.array([0.01, 0.3, 0.7, 0.99])
+# Features needed for each predictor of a trend, so that a small panel fits few and none is overfitted.
+FEATURES_PER_PREDICTOR = 50
+# Keeps the fit defined when predictors repeat each other.
+RIDGE = 1e-8
+# Knots closer than this differ by rounding alone.
+SAME_KNOT = 1e-9
+
+
+def ramps(values: Floats, knots: Floats) -> Floats:
+    """One row for each gap between knots, rising from 0 to 1 across it."""
+    rising = values - knots[:-1, None]
+    rising *= 1 / np.diff(knots)[:, None]
+    return rising.clip(0, 1, out=rising)
+
+
+def hats(values: Floats, knots: Floats) -> Floats:
+    """One row for each knot, which is 1 there and 0 at the others."""
+    return -np.diff(ramps(values, knots), axis=0, prepend=1, append=0)
+
+
+def knots_at(values: Floats, levels: Floats) -> Floats:
+    """The distinct quantiles of the values that are known."""
+    knots = quantiles(values, levels)
+    return knots[np.diff(knots, prepend=-np.inf) > SAME_KNOT]
+
+
+def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -> tuple[Floats, int]:
+    """Fitted values, and the parameters spent. A predictor's unknown (NaN) values get a level of their own."""
+    parts = [np.ones((1, len(response)))]
+    for values in predictors[: np.count_nonzero(weights) // FEATURES_PER_PREDICTOR]:
+        rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
+        if unknown.any():
+            rising = np.vstack([np.where(unknown, 0, rising), unknown])
+        parts.append(rising)
+    basis = np.concatenate(parts)
+    weighted = basis * weights
+    gram = weighted @ basis.T
+    gram[1:, 1:] += RIDGE * gram[0, 0] * np.eye(len(gram) - 1)
+    return np.linalg.solve(gram, weighted @ response) @ basis, len(basis)

@@ -1,0 +1,48 @@
+"""A view as the statistics read it: block by block, on the log scale, centred, in one order of samples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mvcars.stats.arrays import Floats, Rows
+
+# Added to counts before the logarithm, as voom does.
+PRIOR_COUNT = 0.5
+
+
+@dataclass(frozen=True)
+class Precision:
+    """How precise a log count is, as a curve in the log count that the model expects."""
+
+    lowest: float
+    step: float
+    weights: Floats  # at evenly spaced log counts
+
+    def at(self, log_counts: Floats) -> Floats:
+        place = ((log_counts - self.lowest) / self.step).clip(0, len(self.weights) - 1)
+        below = place.astype(np.intp)
+        return self.weights[below] + (place - below) * np.diff(self.weights, append=0)[below]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    values: Floats  # features by the view's own columns; log2 values or counts; NaN where missing
+    columns: Rows  # the column of each sample of the design; -1 where the view lacks it
+    offsets: Floats  # log2 to take off each sample of the design
+    counts: bool = False
+    precision: Precision | None = None
+
+    @property
+    def samples(self) -> Rows:
+        """The samples of the design that this view measured."""
+        return np.flatnonzero(self.columns >= 0)
+
+    def read(self, rows: Rows) -> Floats:
+        """Centred log2 values, samples by features, with NaN where there is none."""
+        adjacent = len(rows) > 0 and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
+        block = (self.values[rows[0] : rows[-1] + 1] if adjacent else self.values[rows]).T
+        block = np.ascontiguousarray(block[self.columns])
+        if self.counts:
+            block = np.log2(block + PRIOR_COUNT)
+        block -= np.where(self.columns >= 0, self.offsets, np.nan)[:, None]
+        return block
