@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mvcars.simulate.study import Floats
+from mvcars.stats.arrays import Floats
 
 _LEADING_FACTORS = 5
 
@@ -57,7 +57,7 @@ def complete_views(folder: Path, samples: pd.Index) -> Cohort:
     """The genes whose protein has no missing value in those samples, and whose RNA is expressed."""
     protein, rna = read(folder, "proteins")[samples].dropna(), _expressed_rna(folder, samples)
     genes = protein.index.intersection(rna.index)
-    return Cohort(_centred(protein.loc[genes]), {"rna": _centred(rna.loc[genes])}, genes.to_series())
+    return Cohort(centred(protein.loc[genes]), {"rna": centred(rna.loc[genes])}, genes.to_series())
 
 
 @cache
@@ -71,7 +71,7 @@ def all_proteins(folder: Path) -> Cohort:
     """The MSS tumours with the missing values that they came with. Some proteins have no RNA."""
     samples = tumours(folder, "MSS")
     protein = _seen_in(0.2, read(folder, "proteins")[samples])
-    return Cohort(protein, {"rna": _centred(_expressed_rna(folder, samples))}, protein.index.to_series())
+    return Cohort(protein, {"rna": centred(_expressed_rna(folder, samples))}, protein.index.to_series())
 
 
 @cache
@@ -95,8 +95,9 @@ def _expressed_rna(folder: Path, samples: pd.Index) -> pd.DataFrame:
 
 
 def _seen_in(share: float, view: pd.DataFrame) -> pd.DataFrame:
-    return _centred(view[view.notna().mean(axis=1) >= share])
+    return centred(view[view.notna().mean(axis=1) >= share])
 
 
-def _centred(view: pd.DataFrame) -> pd.DataFrame:
+def centred(view: pd.DataFrame) -> pd.DataFrame:
+    """Each sample less its median ratio to the features' means, which is the usual normalisation."""
     return view - view.sub(view.mean(axis=1), axis=0).median()

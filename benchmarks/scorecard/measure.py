@@ -17,7 +17,8 @@ NOISE = 2  # a figure within this many standard errors of its target meets it
 
 def outcomes(name: str, folder: Path, methods: Sequence[str], seeds: Iterable[int]) -> pd.DataFrame:
     """Each draw's share of false discoveries and its power, for mvcars, BH and the peers in `methods`."""
-    row, records, tasks, truths = ROWS[name], [], [], {}
+    row, records, tasks = ROWS[name], [], []
+    truths: dict[int, pd.Series] = {}
 
     def score(seed: int, method: str, q_values: pd.Series) -> None:
         truth = truths[seed]

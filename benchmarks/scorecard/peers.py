@@ -6,13 +6,14 @@ its p-values by the features' mean level, and `ihw-parent` by the p-values of th
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
 import pandas as pd
 
+from benchmarks.scorecard.cohorts import centred
 from mvcars import Options, Result
 
 LIMMA = ("limma",)
@@ -46,11 +47,15 @@ class Task:
         options = Options(**{name: given[name] for name in given.keys() & Options.model_fields})
         return cls(values, dataset.sheet, options, dataset.primary.counts, parents)
 
+    def median_centred(self) -> Self:
+        """The task as limma's users would normalise it, without mvcars."""
+        return replace(self, values=centred(self.values))
+
     def write(self, folder: Path) -> None:
         folder.mkdir()
         options, sheet = self.options, self.sheet.loc[self.values.columns]
         condition = sheet[options.condition if options.condition in sheet else "group"]
-        design = {"treated": (condition != options.reference).astype(int)}
+        design: dict[str, pd.Series] = {"treated": (condition != options.reference).astype(int)}
         # The prefix keeps R from reading categories that are coded 1, 2, 3 as numbers.
         design |= {name: "level " + sheet[name] for name in (options.pair, *options.batch) if name}
         design |= {name: sheet[name] for name in options.adjust}

@@ -159,9 +159,9 @@ DESIGNS = {
 
 # The published estimator is measured, not judged: it is there to reproduce the literature.
 KERNEL = {
-    f"kernel-{name}": replace(row, power=0, options={"method": "kernel"}, judged=False)
+    f"kernel-{name}": replace(row, draws=100, power=0, options={"method": "kernel"}, judged=False)
     for name, row in {"vignette": Row(simulate.vignette, 100), **SIMULATED, **REAL}.items()
-    if name in ("vignette", "sparse", "omics") or (name in REAL and name.endswith(("null", "some")))
+    if name in ("vignette", "sparse", "omics", "null-correlated-views") or name.endswith(("-null", "-some"))
 }
 
 GROUPS = {"simulated": SIMULATED, "real": REAL, "hard": HARD, "designs": DESIGNS, "kernel": KERNEL}

@@ -9,7 +9,8 @@ import pandas as pd
 
 from benchmarks.scorecard.cohorts import Cohort, complete_proteins
 from mvcars.simulate import Study
-from mvcars.simulate.study import CONTROL, TREATED, Flags, Floats
+from mvcars.simulate.study import CONTROL, TREATED
+from mvcars.stats.arrays import Floats, Mask
 
 _EFFECT_SPREAD = 0.9  # standard errors
 _FOLLOWING = 0.7  # the share of changed genes that change in another view too
@@ -57,7 +58,7 @@ class Split:
             return study.with_options(auxiliary=views, parents=dict.fromkeys(views, cohort.parents))
         return study if len(genes) == len(gene) else study.with_options(parents=cohort.parents)
 
-    def _changes(self, cohort: Cohort, genes: int, rng: np.random.Generator) -> tuple[Flags, Floats]:
+    def _changes(self, cohort: Cohort, genes: int, rng: np.random.Generator) -> tuple[Mask, Floats]:
         """Which genes change, and the size in standard deviations that each one's change would have."""
         if self.along_factors:
             pull = cohort.factor_loadings @ rng.standard_normal(cohort.factor_loadings.shape[1])

@@ -5,7 +5,7 @@ from scipy import special
 
 from mvcars.simulate.setting import kinds
 from mvcars.simulate.simulation import Simulation
-from mvcars.simulate.study import Floats
+from mvcars.stats.arrays import Floats
 
 
 def oracle(study: Simulation, statistics: str = "TRSU") -> Floats:

@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
+from mvcars.stats.arrays import Floats, Mask
+
 Seed = int | np.random.Generator
 
 CONTROL, TREATED = "control", "treated"
@@ -25,7 +24,7 @@ class Study:
     options: dict[str, Any] = field(default_factory=dict)  # further arguments that the design calls for
 
     @classmethod
-    def of(cls, x: Floats, z: Floats, treated: Flags, truth: Flags, **fields: Any) -> Self:
+    def of(cls, x: Floats, z: Floats, treated: Mask, truth: Mask, **fields: Any) -> Self:
         """Names the rows and columns of two matrices, row j of `z` being the parent of row j of `x`."""
         features = pd.Index([f"G{row:05}" for row in range(1, len(x) + 1)], name="feature")
         names = pd.Index([f"S{column:02}" for column in range(1, len(treated) + 1)], name="sample")
@@ -38,7 +37,7 @@ class Study:
         )
 
     @property
-    def treated(self) -> Flags:
+    def treated(self) -> Mask:
         return (self.samples["condition"] == TREATED).to_numpy()
 
     @property

@@ -8,7 +8,7 @@ independent features and many samples. On real noise its FDR is far above α.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special
+from scipy import ndimage
 
 from mvcars.stats import student
 from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, blocks, divide, join
@@ -62,7 +62,7 @@ def running_mean(t_or: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class _Means:
-    """The means of features and parents in one condition, with the variances and covariance of those means."""
+    """One condition's means of the features and parents, with those means' variances and covariance."""
 
     x: Floats
     x_variance: Floats
@@ -126,9 +126,9 @@ def _centre(values: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 def changed_share(t: Floats) -> float:
     """Jin and Cai's estimate, from how much faster than the null's the characteristic function of T falls."""
-    steps, place = np.unique(np.round(np.abs(t), 2), return_counts=True)
+    sizes, counts = np.unique(np.round(np.abs(t), 2), return_counts=True)
     frequencies = np.linspace(0, np.sqrt(np.log(len(t))), 200)
-    ratio = np.cos(np.outer(frequencies, steps)) @ place / len(t) * np.exp(frequencies**2 / 2)
+    ratio = np.cos(np.outer(frequencies, sizes)) @ counts / len(t) * np.exp(frequencies**2 / 2)
     # For each highest frequency, the mean of the ratio below it, under weights that fall linearly to 0.
     index = np.arange(len(frequencies))
     weights = np.maximum(index[:, None] - index + 1, 0)
@@ -150,11 +150,11 @@ def _screen(t: Floats) -> tuple[Floats, float]:
 def _oracle_statistic(points: Floats, alone: Floats, pass_rate: float) -> Floats:
     """f₀(t) q*(r, s) / f(t, r, s), for points that are T and then the auxiliaries, by features."""
     t = points[0]
-    screened, typical = alone >= SCREEN, np.abs(t) <= special.ndtri(0.75)  # p of 0.5 or more
-    if not pass_rate or not screened.any() or np.count_nonzero(~typical) < 2:
+    screened, leading = alone >= SCREEN, points[:, np.abs(t) >= NORMAL_MAD]  # the latter have p ≤ 0.5
+    if not pass_rate or not screened.any() or leading.shape[1] < 2:
         return alone  # no feature shows what the auxiliaries look like without a change, or with one
     # The normal-reference rule, on the features that may have changed.
-    bandwidths = 1.06 * _spread(points[:, ~typical]) * np.count_nonzero(~typical) ** (-1 / (4 + len(points)))
+    bandwidths = 1.06 * _spread(leading) * leading.shape[1] ** (-1 / (4 + len(points)))
     joint, auxiliary = _Grid(points, bandwidths), _Grid(points[1:], bandwidths[1:])
     unchanged = auxiliary.at_points(auxiliary.smoothed(screened)) / pass_rate
     return np.minimum(_normal_density(t) * unchanged / joint.at_points(joint.smoothed()), 1)

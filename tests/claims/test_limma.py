@@ -1,0 +1,23 @@
+"""Agreement with limma, whose output `python -m benchmarks.scorecard.limma_reference` stored."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mvcars
+from benchmarks.scorecard.limma_reference import CASES, STORED, study_of
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_effects_equal_limmas_and_p_values_follow_its(case):
+    limma = pd.read_csv(STORED, sep="\t", index_col=["case", "feature"]).loc[case]
+    table = mvcars.analyze(**study_of(case).arguments).table
+    tested = table[table["status"] == "tested"]
+    # limma also reports an effect that the missing values have confounded with a batch or with the pairs.
+    assert len(tested) >= 0.97 * len(limma)
+    limma = limma.loc[tested.index]
+
+    np.testing.assert_allclose(tested["log2_fold_change"], limma["effect"], rtol=1e-6, atol=1e-9)
+    ours, theirs = np.log(tested["p_value"]), np.log(limma["p_value"])
+    assert ours.corr(theirs) >= (0.999 if case == "plain" else 0.99)
+    assert ours.mean() == pytest.approx(theirs.mean(), rel=0.03)
