@@ -56,7 +56,7 @@ def summarise(name: str, draws: pd.DataFrame) -> pd.DataFrame:
     ours = draws[draws["method"] == OURS].set_index("seed")["power"]
     figures = draws.assign(gain=draws["seed"].map(ours) - draws["power"]).drop(columns="seed")
     by_method = figures.groupby("method", sort=False)
-    lines = by_method.mean().join(by_method.sem(), rsuffix="_se")
+    lines = by_method.mean().join(by_method.sem().add_suffix("_se"))
     lines = lines[[figure + suffix for figure in ("fdr", "power", "gain") for suffix in ("", "_se")]]
     rival, multiple = row.rival
     target = row.power if multiple == 1 else multiple * lines["power"][rival]

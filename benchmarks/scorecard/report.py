@@ -37,7 +37,7 @@ def load(paths: Sequence[Path]) -> pd.DataFrame:
     """The figures by row and method. A later file replaces the rows that it shares with an earlier one."""
     figures = pd.DataFrame({"row": []})
     for path in paths:
-        newer = pd.read_csv(path, sep="\t").fillna({"short": ""})
+        newer = pd.read_csv(path, sep="\t", converters={"short": str})
         figures = pd.concat([figures[~figures["row"].isin(newer["row"])], newer])
     return figures.set_index(["row", "method"])
 
