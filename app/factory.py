@@ -1,0 +1,71 @@
+"""The FastAPI application."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+
+from app.middleware import Gate, Observed
+from app.problems import ProblemDocument, respond
+from app.routes import analyze, datasets, health, jobs, reports, results
+from app.schemas import DatasetRequest, JobEvent
+from app.service import Service
+from mvcars.version import __version__
+
+DESCRIPTION = """Which features differ between two conditions, helped by a second view of the same samples.
+
+Upload a dataset once and run a job for each comparison, or do both in one call with `/v1/analyze`.
+Errors are RFC 9457 problem documents."""
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="mvcars",
+        version=__version__,
+        description=DESCRIPTION,
+        redoc_url=None,
+        # Behind a proxy that strips a prefix, /docs must put it back.
+        root_path=urlsplit(service.settings.public_url or "").path.rstrip("/"),
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: respond, RequestValidationError: respond},
+        lifespan=lambda app: service.running(),
+    )
+    app.state.service = service
+    for resource in (jobs, results, reports, datasets, analyze, health):
+        app.include_router(resource.router)
+    app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    app.webhooks.post("job-ended", status_code=204, response_description="Any 2xx ends the retries.")(
+        job_ended
+    )
+    app.add_middleware(Gate, service=service)
+    app.add_middleware(Observed, service=service)
+    generate = app.openapi
+    app.openapi = cache(lambda: _complete(generate()))  # type: ignore[method-assign]
+    return app
+
+
+def job_ended(event: JobEvent) -> None:
+    """Sent to a job's `webhook`, signed as Standard Webhooks describes."""
+
+
+def _complete(document: dict[str, Any]) -> dict[str, Any]:
+    """Add what FastAPI cannot see: the key that the gate asks for, and bodies that it does not parse."""
+    components = document["components"]
+    _, described = models_json_schema(
+        [(ProblemDocument, "serialization"), (DatasetRequest, "validation")],
+        ref_template="#/components/schemas/{model}",
+    )
+    components["schemas"] = described["$defs"] | components["schemas"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [{"key": []}] if path.startswith("/v1/") else []
+    return document

@@ -1,0 +1,175 @@
+"""What the parts of an upload's form mean."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar, get_origin
+
+from pydantic import BaseModel, Field, ValidationError
+
+from app.multipart import Part
+from app.problems import validation_fault
+from app.schemas import AnswerFormat, Tags, WebhookUrl
+from app.work import Files
+from mvcars.dataset import UNNAMED
+from mvcars.errors import Fault, InputError
+from mvcars.inputs.source import Source
+from mvcars.options import Options, ReadOptions
+
+M = TypeVar("M", bound=BaseModel)
+
+FILES = {
+    "primary": "The matrix or export to test.",
+    "samples": "The sample sheet.",
+    "auxiliary": "A second view. Further ones are named: auxiliary.NAME.",
+    "parents": "Each feature's parent in the second view; parents.NAME for a named one.",
+    "feature_data": "Facts about each feature.",
+}
+REQUIRED = ("primary", "samples")
+PER_VIEW = ("auxiliary", "parents", "auxiliary_scale")
+# No table is this short and on one line; a path is.
+PATH_BYTES = 1000
+
+
+class DatasetFields(BaseModel):
+    tags: Tags = []
+
+
+class AnalyzeFields(DatasetFields):
+    webhook: WebhookUrl = None
+    format: Annotated[AnswerFormat, Field(description="The table's format, or html for the report.")] = (
+        AnswerFormat("tsv")
+    )
+
+
+@dataclass
+class Form:
+    """A form, with whatever could be made of it. `files` is None if they cannot be read."""
+
+    files: Files | None = None
+    fields: AnalyzeFields = field(default_factory=AnalyzeFields)
+    options: Options | None = None
+    faults: list[Fault] = field(default_factory=list)
+
+
+def is_file(name: str) -> bool:
+    return _split(name)[0] in FILES
+
+
+def fingerprint(parts: list[Part]) -> list[tuple[str, str]]:
+    """What a retry must repeat: the same contents under the same names, in any order."""
+    return sorted((part.name, part.digest.hexdigest()) for part in parts)
+
+
+def read_form(parts: list[Part], with_options: bool) -> Form:
+    form = Form()
+    own = AnalyzeFields if with_options else DatasetFields
+    models: list[type[BaseModel]] = [ReadOptions, own, *([Options] if with_options else [])]
+    known = {name: facts for model in models for name, facts in model.model_fields.items()}
+    files: defaultdict[str, dict[str, Source]] = defaultdict(dict)
+    texts: dict[str, Any] = {}
+    scales: dict[str, str] = {}
+    for part in parts:
+        name, view = _split(part.name)
+        try:
+            if name in FILES:
+                if source := _source(part):
+                    _put(files[name], view, source, part)
+            elif name not in known or part.path:
+                raise _refusal(part, *_unknown(name, [*FILES, *known]))
+            elif text := _text(part):
+                if name != part.name:
+                    _put(scales, view, text, part)
+                elif get_origin(known[name].annotation) in (list, tuple):
+                    texts.setdefault(name, []).append(text)
+                else:
+                    _put(texts, name, text, part)
+        except InputError as error:
+            form.faults += error.faults
+    if scales:
+        texts["auxiliary_scale"] = dict.fromkeys(files["auxiliary"], texts.get("auxiliary_scale", "auto"))
+        texts["auxiliary_scale"] |= scales
+
+    refused = {fault.place for fault in form.faults}
+    for name in REQUIRED:
+        if not files[name] and _place(name) not in refused:
+            form.faults.append(Fault("It is missing.", f"Add it, as in -F {name}=@FILE.", place=_place(name)))
+    reading = _validated(ReadOptions, texts, form.faults)
+    form.fields = AnalyzeFields(**vars(_validated(own, texts, form.faults) or own()))
+    form.options = _validated(Options, texts, form.faults) if with_options else None
+    if reading and all(files[name] for name in REQUIRED):
+        primary, samples = (files[name][UNNAMED] for name in REQUIRED)
+        facts = files["feature_data"].get(UNNAMED)
+        form.files = Files(primary, samples, files["auxiliary"], files["parents"], facts, reading)
+    return form
+
+
+def schema(with_options: bool) -> dict[str, Any]:
+    """The form, for the OpenAPI document."""
+    file = {"type": "string", "format": "binary"}
+    properties: dict[str, Any] = {name: file | {"description": text} for name, text in FILES.items()}
+    for model in (ReadOptions, Options, AnalyzeFields) if with_options else (ReadOptions, DatasetFields):
+        described = model.model_json_schema()
+        for name, facts in described["properties"].items():
+            # A form has no null and no mapping: of a union, only the first member can be written in one.
+            facts |= facts.pop("anyOf", [{}])[0]
+            if reference := facts.pop("$ref", None):
+                facts = described["$defs"][reference.rpartition("/")[2]] | facts
+            properties[name] = {word: value for word, value in facts.items() if value is not None}
+    return {"type": "object", "properties": properties, "required": list(REQUIRED)}
+
+
+def _split(part_name: str) -> tuple[str, str]:
+    """`auxiliary.rna` is the part `auxiliary` of the view `rna`."""
+    name, _, view = part_name.partition(".")
+    return (name, view) if name in PER_VIEW and view else (part_name, UNNAMED)
+
+
+def _source(part: Part) -> Source | None:
+    assert part.path
+    if not part.filename and part.path.stat().st_size < PATH_BYTES:
+        content = part.path.read_bytes()
+        if not content:  # a browser's file input that was left empty
+            return None
+        if b"\n" not in content:
+            raise _refusal(part, "It is text, not a file.", f"With curl, write -F {part.name}=@FILE.")
+    return Source(part.filename or part.name, part.path)
+
+
+def _text(part: Part) -> str:
+    try:
+        return part.text.decode()
+    except UnicodeDecodeError:
+        raise _refusal(part, "It is not UTF-8 text.", "Send it as UTF-8.") from None
+
+
+def _unknown(name: str, known: list[str]) -> tuple[str, str]:
+    if name in known:
+        return "It is a file, where a value is expected.", f"With curl, write -F {name}=VALUE."
+    if name in Options.model_fields:
+        return "This option belongs to a job, not to an upload.", "Send it to /v1/jobs or /v1/analyze."
+    return "There is no such part.", f"Use {', '.join(known)}."
+
+
+def _put(values: dict[str, Any], name: str, value: object, part: Part) -> None:
+    if name in values:
+        several = ", or name each view, as in auxiliary.rna" if part.name in PER_VIEW else ""
+        raise _refusal(part, "It is given twice.", f"Send it once{several}.")
+    values[name] = value
+
+
+def _validated(model: type[M], texts: dict[str, Any], faults: list[Fault]) -> M | None:
+    try:
+        return getattr(model, "checked", model)(**{n: texts[n] for n in model.model_fields if n in texts})
+    except InputError as error:
+        faults += error.faults
+    except ValidationError as error:
+        faults += map(validation_fault, error.errors())
+    return None
+
+
+def _refusal(part: Part, cause: str, fix: str) -> InputError:
+    return InputError(Fault(cause, fix, place=_place(part.name)))
+
+
+def _place(name: str) -> str:
+    return f"form part {name}"

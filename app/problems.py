@@ -1,0 +1,165 @@
+"""Every error of the API, as an RFC 9457 problem document."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from redis.exceptions import RedisError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from structlog.contextvars import get_contextvars
+
+from mvcars.errors import Fault, InputError, LimitError, MvcarsError
+from mvcars.jobs.errors import ChildDied, NewerFormat, Refused, StoreError, StoreFull
+from mvcars.jobs.logs import log
+
+MEDIA_TYPE = "application/problem+json"
+
+
+@dataclass(frozen=True)
+class Kind:
+    status: int
+    detail: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def _retry_after(seconds: int) -> dict[str, str]:
+    return {"Retry-After": str(seconds)}
+
+
+KINDS = {
+    "malformed": Kind(400, "The request's body cannot be read, or ends too soon."),
+    "unauthorized": Kind(
+        401,
+        "Send a valid key as `Authorization: Bearer KEY`. On the server, `mvcars key` prints the first one.",
+        {"WWW-Authenticate": "Bearer"},
+    ),
+    "bad_link": Kind(403, "The link is not valid, or has expired. Ask for a new one."),
+    "not_found": Kind(404, "There is nothing at this address, or it belongs to another project."),
+    "method_not_allowed": Kind(405, "This address does not take that method."),
+    "stalled": Kind(408, "The request's body stopped arriving."),
+    "no_result": Kind(409, "The job has not succeeded, so it has no results."),
+    "job_ended": Kind(409, "The job has ended already, so it cannot be canceled."),
+    "dataset_in_use": Kind(409, "The dataset has queued or running jobs. Cancel them, or wait for them."),
+    "too_large": Kind(413, "The input is past a limit."),
+    "wrong_media_type": Kind(415, "This call does not take that Content-Type."),
+    "invalid_input": Kind(422, "The files or options cannot be used. `faults` lists everything found."),
+    "idempotency_key_reused": Kind(422, "This Idempotency-Key was used for a different request."),
+    "rate_limit": Kind(429, "The project has sent too many requests.", _retry_after(1)),
+    "queue_limit": Kind(429, "The project has as many queued jobs as it may.", _retry_after(5)),
+    "storage_limit": Kind(429, "The project's storage is full. Delete some datasets.", _retry_after(3600)),
+    "job_failed": Kind(500, "The job failed."),
+    "internal": Kind(500, "The server broke down. Its log has the details under this request's id."),
+    "unavailable": Kind(503, "Redis or the file store is not answering. Try again soon.", _retry_after(1)),
+    "too_slow": Kind(504, "The job has not ended yet. It goes on, and `job` is its address."),
+    "disk_full": Kind(507, "The server's disk is full, and nothing of this was kept.", _retry_after(60)),
+}
+
+
+class ProblemDocument(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: str = Field(description="The kind of problem, for programs.", json_schema_extra={"enum": [*KINDS]})
+    faults: list[Fault] | None = Field(None, description="Each thing wrong with the input, and its fix.")
+    job: str | None = Field(None, description="The address of the job concerned.")
+    request_id: str | None = None
+
+
+class Problem(MvcarsError):
+    def __init__(self, code: str, detail: str | None = None, **members: Any) -> None:
+        kind = KINDS[code]
+        self.headers = dict(kind.headers)
+        self.document = ProblemDocument(
+            title=HTTPStatus(kind.status).phrase,
+            status=kind.status,
+            detail=detail or kind.detail,
+            code=code,
+            **members,
+        )
+        if self.document.job:
+            self.headers["Location"] = self.document.job
+        super().__init__(self.document.detail)
+
+    def response(self) -> Response:
+        document = self.document.model_copy(update={"request_id": get_contextvars().get("request_id")})
+        return Response(
+            document.model_dump_json(exclude_none=True), document.status, self.headers, MEDIA_TYPE
+        )
+
+
+def explain(error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case Refused():
+            return Problem(error.reason)
+        case InputError():
+            code = "too_large" if isinstance(error, LimitError) else "invalid_input"
+            return Problem(code, str(error), faults=list(error.faults))
+        case RequestValidationError():
+            return explain(InputError(*map(validation_fault, error.errors())))
+        case HTTPException(__cause__=Problem() as cause):  # FastAPI wraps what reading a body raises
+            return cause
+        case HTTPException():
+            problem = Problem(
+                {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "malformed")
+            )
+            problem.headers |= error.headers or {}
+            return problem
+        case ClientDisconnect():
+            return Problem("malformed")
+        case StoreFull():
+            log.error("disk_full")
+            return Problem("disk_full")
+        case RedisError():
+            log.warning("redis_unreachable", cause=str(error))
+            return Problem("unavailable", "Redis is not answering. Try again soon.")
+        case StoreError() | NewerFormat() | ChildDied():
+            log.error("unavailable", cause=str(error))
+            return Problem("unavailable", str(error))
+        case MemoryError():
+            return Problem("too_large", "The server has too little memory for this.")
+    log.error("request_failed", exc_info=error)
+    return Problem("internal")
+
+
+async def respond(request: Request, error: Exception) -> Response:
+    return explain(error).response()
+
+
+def validation_fault(error: Mapping[str, Any]) -> Fault:
+    place = ".".join(map(str, error["loc"])).encode(errors="replace").decode() or None
+    if error["type"] == "model_attributes_type":
+        return Fault("The body is not a JSON object.", "Send one, as Content-Type: application/json.")
+    return Fault(f"{error['msg']}.", "Correct it; /docs describes every field.", place=place)
+
+
+def problems(*codes: str) -> dict[int | str, dict[str, Any]]:
+    """What a route declares that it can answer, for the OpenAPI document."""
+    declared: dict[int | str, dict[str, Any]] = {}
+    for status in sorted({KINDS[code].status for code in codes}):
+        kinds = {code: KINDS[code] for code in codes if KINDS[code].status == status}
+        examples = {code: {"value": Problem(code).document.model_dump(exclude_none=True)} for code in kinds}
+        schema = {"$ref": f"#/components/schemas/{ProblemDocument.__name__}"}
+        declared[status] = {
+            "description": "\n\n".join(f"`{code}`: {kind.detail}" for code, kind in kinds.items()),
+            "content": {MEDIA_TYPE: {"schema": schema, "examples": examples}},
+            "headers": {
+                name: {"schema": {"type": "string"}} for kind in kinds.values() for name in kind.headers
+            },
+        }
+    return declared
+
+
+def keyed_problems(*codes: str) -> dict[int | str, dict[str, Any]]:
+    """The same, with those that any /v1 call can meet."""
+    return problems("unauthorized", "invalid_input", "rate_limit", *codes, "internal", "unavailable")
+
+
+BODY_PROBLEMS = ("malformed", "stalled", "too_large", "idempotency_key_reused", "storage_limit")

@@ -1,0 +1,63 @@
+from contextlib import suppress
+
+from fastapi import APIRouter, Response
+
+from app import downloads, forms
+from app.caller import Caller, Calling, IdempotencyKey
+from app.problems import BODY_PROBLEMS, Problem, keyed_problems
+from app.routes.jobs import submit
+from app.schemas import REPORT, binary, job_url
+from app.uploads import UPLOAD_PROBLEMS, upload_form
+from mvcars.errors import InputError
+from mvcars.jobs.errors import Refused
+from mvcars.jobs.models import JobRecord
+from mvcars.jobs.records import Retry
+from mvcars.outputs.formats import FORMATS
+
+router = APIRouter(tags=["analyze"])
+
+BODY = {"required": True, "content": {"multipart/form-data": {"schema": forms.schema(with_options=True)}}}
+JOB_PROBLEMS = ("queue_limit", "not_found", "no_result", "job_failed", "too_slow")
+
+
+@router.post(
+    "/v1/analyze",
+    response_class=Response,
+    responses={200: binary(*FORMATS.values(), downloads.HTML)}
+    | keyed_problems(*BODY_PROBLEMS, *UPLOAD_PROBLEMS, *JOB_PROBLEMS),
+    openapi_extra={"requestBody": BODY},
+)
+async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Response:
+    """From files to the table or the report in one call. `Location` names the job, which is kept."""
+    service = caller.service
+    dataset, form = await upload_form(caller, idempotency_key, with_options=True)
+    if form.faults or form.options is None:  # the key replayed an upload that had no options
+        raise InputError(*form.faults)
+    fields = form.fields
+    try:
+        retry = Retry.of(idempotency_key, dataset.id)
+        job = await submit(caller, dataset.id, form.options, fields.tags, fields.webhook, retry)
+        job = await service.endings.wait(job, service.settings.analyze_seconds)
+        _check_succeeded(caller, job)
+    except (Refused, InputError):  # the caller never learns the dataset's id, so could not delete it
+        with suppress(Refused):
+            await service.records.delete(dataset)
+        raise
+    if fields.format == REPORT:
+        response = await downloads.report(service, job)
+    else:
+        response = await downloads.results(service, job, fields.format)
+    response.headers["Location"] = job_url(job, caller.base_url)
+    return response
+
+
+def _check_succeeded(caller: Caller, job: JobRecord) -> None:
+    address = job_url(job, caller.base_url)
+    if job.error and job.error.faults:
+        raise InputError(*job.error.faults)
+    if job.error:
+        raise Problem("job_failed", job.error.detail, job=address)
+    if job.state == "canceled":
+        raise Problem("no_result", "The job was canceled.", job=address)
+    if not job.ended:
+        raise Problem("too_slow", job=address)

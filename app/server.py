@@ -1,0 +1,41 @@
+"""Running the API under uvicorn."""
+
+import gc
+import math
+import socket
+
+import uvicorn
+
+from app.factory import create_app
+from app.service import Service
+from mvcars.jobs.logs import log
+from mvcars.jobs.settings import Settings
+
+# Longer than the minute for which proxies keep a connection, so that they close it first.
+KEEP_ALIVE_SECONDS = 75
+
+
+class Server(uvicorn.Server):
+    def __init__(self, settings: Settings) -> None:
+        self._service = Service(settings)
+        config = uvicorn.Config(
+            create_app(self._service),
+            host=settings.host,
+            port=settings.port,
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=math.ceil(settings.shutdown_seconds),
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        gc.freeze()  # a full collection of all that was imported would pause every poll
+        log.info("api_listening", host=self.config.host, port=self.config.port)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.endings.close()
+        await super().shutdown(sockets)

@@ -1,0 +1,81 @@
+"""The one place that wires the API's parts together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+
+from redis.exceptions import RedisError
+
+from app.endings import RECONNECT_SECONDS, Endings
+from app.helpers import Helpers, Scratch
+from app.metrics import Metrics
+from app.webhooks import Webhooks
+from mvcars.jobs.database import Database, Installation
+from mvcars.jobs.errors import NewerFormat, StoreError
+from mvcars.jobs.keys import Keys
+from mvcars.jobs.leases import Leases
+from mvcars.jobs.records import Records
+from mvcars.jobs.settings import Settings
+from mvcars.jobs.store import open_store
+from mvcars.jobs.wakeups import celery_app, wake
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings.redis)
+        self.store = open_store(settings.store)
+        self.records = Records(self.database, self.store, settings)
+        self.leases = Leases(self.database, settings.lease_seconds)
+        self.keys = Keys(self.database)
+        self.endings = Endings(self.database, self.records)
+        self.webhooks = Webhooks(self.database, self.keys, settings.webhook_hosts)
+        self.metrics = Metrics()
+        self.scratch = Scratch(settings.data_dir / "scratch")
+        # Apart, so that downloads do not queue behind long uploads.
+        self.readers = Helpers(settings)
+        self.writers = Helpers(settings)
+        self._first_key = settings.first_key()
+        self._installation: Installation | None = None
+        self._celery = celery_app(settings.redis)
+        self._waker = ThreadPoolExecutor(1)
+
+    async def installation(self) -> Installation:
+        """Set the database up when it is first reached, so that the API can start while Redis is down."""
+        if self._installation is None:
+            installation = await self.database.open()
+            await self.keys.set_first(self._first_key)
+            self._installation = installation
+        return self._installation
+
+    async def check_store(self) -> None:
+        await asyncio.to_thread(self.store.check, (await self.installation()).id)
+
+    def wake_worker(self) -> None:
+        """Nobody waits for the outcome: if the message is lost, a sweeper sends another."""
+        self._waker.submit(wake, self._celery)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        chores = [self._prepare(), self.endings.listen(), self.webhooks.deliver_forever()]
+        chores += [self.readers.warm_up(), self.writers.warm_up()]
+        tasks = [asyncio.create_task(chore) for chore in chores]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            self._waker.shutdown(wait=False, cancel_futures=True)
+            self.readers.close()
+            self.writers.close()
+            self.scratch.close()
+            await self.database.close()
+
+    async def _prepare(self) -> None:
+        self.wake_worker()  # opens Celery's connection before a job has to wait for it
+        while True:
+            with suppress(RedisError, StoreError, NewerFormat):  # /readyz reports them
+                return await self.check_store()
+            await asyncio.sleep(RECONNECT_SECONDS)

@@ -1,0 +1,95 @@
+"""Telling a LIMS that a job has ended, as Standard Webhooks describes. Each is sent at least once."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import httpx
+from redis.exceptions import RedisError
+from standardwebhooks import Webhook
+
+from app.schemas import Job, JobEvent
+from mvcars.errors import Fault
+from mvcars.jobs.database import Database
+from mvcars.jobs.keys import Keys
+from mvcars.jobs.logs import log
+from mvcars.jobs.models import JobRecord, WebhookState
+from mvcars.jobs.records import parse
+from mvcars.version import __version__
+
+LOOK_SECONDS = 0.2
+AT_ONCE = 32
+TIMEOUT_SECONDS = 10
+# A delivery whose sender dies falls due again after this.
+LEASE_SECONDS = TIMEOUT_SECONDS + 5
+# The pauses double from a second up to an hour, which spreads the attempts over a day.
+MAX_PAUSE_SECONDS = 3600
+MAX_ATTEMPTS = 36
+
+
+class Webhooks:
+    def __init__(self, database: Database, keys: Keys, hosts: list[str]) -> None:
+        self._database = database
+        self._keys = keys
+        self._hosts = hosts
+
+    def fault(self, address: str) -> Fault | None:
+        """Why nothing may be sent there, if so. The address is parsed by the library that would send."""
+        try:
+            url = httpx.URL(address)
+        except (httpx.InvalidURL, ValueError):
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.raw_host or url.userinfo:
+            fix = "Give an http or https URL with no user or password in it."
+            return Fault("This is not an address for a webhook.", fix, place="webhook")
+        host = url.raw_host.decode()
+        host = f"[{host}]" if ":" in host else host
+        port = url.port or (443 if url.scheme == "https" else 80)
+        if host not in self._hosts and f"{host}:{port}" not in self._hosts:
+            fix = "Ask the operator to add it to MVCARS_WEBHOOK_HOSTS."
+            return Fault(f"Webhooks may not be sent to {host}:{port}.", fix, place="webhook")
+        return None
+
+    async def deliver_forever(self) -> None:
+        if not self._hosts:
+            return
+        under_way: set[asyncio.Task[None]] = set()
+        headers = {"Content-Type": "application/json", "User-Agent": f"mvcars/{__version__}"}
+        client = httpx.AsyncClient(headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=False)
+        async with client, asyncio.TaskGroup() as group:
+            while True:
+                with suppress(RedisError):
+                    room = AT_ONCE - len(under_way)
+                    for pairs in await self._database.step("take_webhooks", limit=room, lease=LEASE_SECONDS):
+                        task = group.create_task(self._deliver(client, parse(JobRecord, pairs)))
+                        under_way.add(task)
+                        task.add_done_callback(under_way.discard)
+                await asyncio.sleep(LOOK_SECONDS)
+
+    async def _deliver(self, client: httpx.AsyncClient, job: JobRecord) -> None:
+        try:
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                answer = await self._send(client, job)
+        except Exception as error:  # whatever one receiver causes, the others must still be served
+            answer = type(error).__name__
+        state: WebhookState = "pending" if job.webhook_attempts < MAX_ATTEMPTS else "abandoned"
+        state = "delivered" if answer.startswith("2") else state
+        log.info("webhook", job_id=job.id, attempt=job.webhook_attempts, answer=answer, state=state)
+        pause = min(2 ** (job.webhook_attempts - 1), MAX_PAUSE_SECONDS)
+        with suppress(RedisError):
+            await self._database.step("settle_webhook", id=job.id, state=state, answer=answer, delay=pause)
+
+    async def _send(self, client: httpx.AsyncClient, job: JobRecord) -> str:
+        if not job.webhook or self.fault(job.webhook):  # the operator has since struck the host off
+            return "HostNotAllowed"
+        body = JobEvent.of(Job.of(job, job.webhook_base_url)).model_dump_json()
+        message_id, now = f"msg_{job.id}", datetime.now(UTC)
+        signer = Webhook(await self._keys.webhook_secret(job.project))
+        headers = {
+            "webhook-id": message_id,
+            "webhook-timestamp": str(int(now.timestamp())),
+            "webhook-signature": signer.sign(message_id, now, body),
+        }
+        # Streamed, so that the receiver's body is never read.
+        async with client.stream("POST", job.webhook, content=body, headers=headers) as response:
+            return str(response.status_code)

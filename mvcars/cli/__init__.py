@@ -1,0 +1,56 @@
+"""The `mvcars` command. Each command imports what it needs when it runs, so that the others start at once."""
+
+from importlib import import_module
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from mvcars.cli import keys, service
+from mvcars.cli.demo import demo
+from mvcars.cli.example import example
+from mvcars.version import __version__
+
+# These derive their options from pydantic models, which take as long to import as all the rest.
+DEFERRED = {
+    "run": "Analyse files here, with no server.",
+    "submit": "Analyse files on a server, and download the results.",
+}
+
+
+class Commands(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = {name: TyperCommand(name, help=text) for name, text in DEFERRED.items()} | dict(
+            self.commands
+        )
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if (name := args[0]) in DEFERRED:
+            alone = typer.Typer(add_completion=False)
+            alone.command()(getattr(import_module(f"{__name__}.{name}"), name))
+            self.commands[name] = typer.main.get_command(alone)
+        return super().resolve_command(ctx, args)
+
+
+app = typer.Typer(cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (example, demo, service.serve, service.api, service.worker, keys.key):
+    app.command()(command)
+app.add_typer(keys.app, name="keys")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
+) -> None:
+    """Find the features that differ between two conditions, helped by a second view of the samples."""
+
+
+def main() -> None:
+    app(prog_name="mvcars")

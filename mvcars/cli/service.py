@@ -1,0 +1,75 @@
+"""`mvcars serve`, `mvcars api` and `mvcars worker`."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mvcars.cli import terminal
+
+if TYPE_CHECKING:
+    from mvcars.jobs.settings import Settings
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="MVCARS_DATA_DIR", help="Where everything is kept.", show_default="~/.local/share/mvcars"
+    ),
+]
+Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
+Port = Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8000")]
+Workers = Annotated[int | None, typer.Option(help="Jobs to run at once.", show_default="the cores, up to 4")]
+
+# Jobs run side by side, one to a core. BLAS threads on top of that only contend.
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, workers: Workers = None) -> None:
+    """Start the API, the workers and Redis together."""
+    from mvcars.cli.supervisor import Supervisor
+
+    with terminal.exit_on_error():
+        settings = _prepare(host=host, port=port, data_dir=data_dir, workers=workers)
+        supervisor = Supervisor(settings)
+        supervisor.stop_on_signals()
+        with supervisor:
+            if supervisor.wait_until_ready():
+                elsewhere = f" --data-dir {shlex.quote(str(settings.data_dir))}" if data_dir else ""
+                terminal.say(
+                    f"mvcars is ready at {supervisor.url}, with its manual at {supervisor.url}/docs."
+                )
+                terminal.say(f"`mvcars key{elsewhere}` prints the key. Ctrl-C stops the server.")
+            supervisor.run()
+
+
+def api(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
+    """Start the API alone, given MVCARS_REDIS_URL."""
+    with terminal.exit_on_error():
+        settings = _prepare(host=host, port=port, data_dir=data_dir)
+        from app.server import Server
+
+        Server(settings).run()
+
+
+def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
+    """Start a worker alone, given MVCARS_REDIS_URL."""
+    with terminal.exit_on_error():
+        settings = _prepare(data_dir=data_dir, workers=workers)
+        from worker.tasks import run_worker
+
+        run_worker(settings)
+
+
+def _prepare(**flags: Any) -> "Settings":
+    """Read the settings and set up the process, which must come before NumPy is imported."""
+    from mvcars.jobs import logs
+    from mvcars.jobs.settings import Settings
+
+    for name in BLAS_THREADS:
+        os.environ.setdefault(name, "1")
+    os.umask(0o077)
+    settings = Settings.load(**flags)
+    logs.configure(settings)
+    return settings

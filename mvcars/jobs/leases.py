@@ -1,0 +1,83 @@
+"""Jobs as workers see them: claimed under a lease that is renewed until the attempt ends."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mvcars.jobs.database import Database, as_dict, key
+from mvcars.jobs.models import JobError, JobRecord
+from mvcars.jobs.records import parse, result_file
+from mvcars.jobs.scores import put_scores
+
+MAX_LOSSES = 3
+WORKER_LOST = JobError(
+    code="worker_lost",
+    detail=f"The process that ran this job died in each of {MAX_LOSSES} attempts. "
+    "The likeliest cause is a worker's machine running out of memory.",
+)
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    """A result whose file is complete, and which no record names yet."""
+
+    size: int
+    summary: bytes
+    scores: bytes
+
+
+@dataclass(frozen=True)
+class Census:
+    workers: int
+    webhooks: int
+    counts: dict[str, float]
+
+
+class Leases:
+    def __init__(self, database: Database, seconds: float) -> None:
+        self._database = database
+        self.seconds = seconds
+
+    async def claim(self) -> JobRecord | None:
+        pairs = await self._database.step("claim", lease=self.seconds)
+        return parse(JobRecord, pairs) if pairs else None
+
+    async def heartbeat(self, job: JobRecord, stage: str | None, share: float) -> bool:
+        """Renew the lease. False if the job was canceled, deleted or handed to another worker."""
+        return await self._as_holder("heartbeat", job, lease=self.seconds, stage=stage, share=share)
+
+    async def succeed(self, job: JobRecord, result: StoredResult) -> bool:
+        """Publish the result. False if the job is no longer this attempt's."""
+        draft = await put_scores(self._database, job, result.scores)
+        size = result.size + len(result.scores)
+        return await self._as_holder(
+            "succeed", job, result.summary, scores=draft, file=result_file(job), bytes=size
+        )
+
+    async def fail(self, job: JobRecord, error: JobError) -> None:
+        await self._as_holder("fail", job, error=error.model_dump_json())
+
+    async def lose(self, job: JobRecord, error: JobError) -> None:
+        """Count the attempt against the job, which is queued again or, at the last, fails with `error`."""
+        await self._as_holder("lose", job, error=error.model_dump_json(), max_losses=MAX_LOSSES)
+
+    async def release(self, job: JobRecord) -> None:
+        """Queue the job again, for a reason that is no fault of its own."""
+        await self._as_holder("release", job)
+
+    async def _as_holder(self, step: str, job: JobRecord, blob: bytes = b"", **arguments: Any) -> bool:
+        return bool(await self._database.step(step, blob, id=job.id, attempt=job.attempt, **arguments))
+
+    async def requeue_expired(self) -> list[str]:
+        error = WORKER_LOST.model_dump_json()
+        expired = await self._database.step("requeue_expired", error=error, max_losses=MAX_LOSSES)
+        return [job_id.decode() for job_id in expired]
+
+    async def announce(self, worker: str) -> None:
+        await self._database.step("announce", worker=worker, seconds=self.seconds)
+
+    async def withdraw(self, worker: str) -> None:
+        await self._database.redis.zrem(key("workers"), worker)
+
+    async def census(self) -> Census:
+        workers, webhooks, counts = await self._database.step("census")
+        return Census(workers, webhooks, {name: float(count) for name, count in as_dict(counts).items()})

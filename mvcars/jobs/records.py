@@ -1,0 +1,174 @@
+"""Datasets and jobs, as the project that owns them sees them. Another project's are simply absent."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+from pydantic_core import to_json
+
+from mvcars.jobs.database import Database, as_dict, key
+from mvcars.jobs.errors import Refused, StoreError
+from mvcars.jobs.logs import log
+from mvcars.jobs.models import DatasetRecord, JobRecord, Record
+from mvcars.jobs.settings import Settings
+from mvcars.jobs.store import Store
+from mvcars.options import Options
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Retry:
+    """What makes a request safe to repeat: hashes of its Idempotency-Key and of what it asks for."""
+
+    key: str
+    fingerprint: str
+
+    @classmethod
+    def of(cls, idempotency_key: str | None, request: Any) -> Self | None:
+        if idempotency_key is None:
+            return None
+        return cls(*(hashlib.sha256(to_json(part)).hexdigest() for part in (idempotency_key, request)))
+
+
+@dataclass(frozen=True)
+class StoredDataset:
+    """A dataset whose file is complete, and which no record names yet."""
+
+    id: str
+    size: int
+    understood: str
+    outline: bytes
+
+
+def dataset_file(dataset_id: str) -> str:
+    return f"{DatasetRecord.kind}/{dataset_id}"
+
+
+def result_file(job: JobRecord) -> str:
+    """Each attempt has its own, so that a late worker overwrites nothing."""
+    return f"{JobRecord.kind}/{job.id}.{job.attempt}"
+
+
+def parse(kind: type[R], pairs: Sequence[bytes]) -> R:
+    return kind.model_validate(as_dict(pairs))
+
+
+class Records:
+    def __init__(self, database: Database, store: Store, settings: Settings) -> None:
+        self._database = database
+        self._store = store
+        self._settings = settings
+
+    async def get(self, kind: type[R], project: str | None, record_id: str) -> R:
+        """The record. `project` is None only where the caller has proved its right some other way."""
+        # Ids are words; anything else could spell one of the keys that lie beside a record.
+        fields = record_id.isidentifier() and await self._database.redis.hgetall(key(kind.kind, record_id))
+        if not fields or project not in (None, fields[b"project"].decode()):
+            raise Refused("not_found")
+        return kind.model_validate({name.decode(): value for name, value in fields.items()})
+
+    async def page(
+        self, kind: type[R], project: str, filters: list[str], limit: int, cursor: int | None
+    ) -> tuple[list[R], int | None]:
+        """Records that pass every filter (such as `tag:plate-7`), newest first, and the next cursor."""
+        following, found = await self._database.step(
+            "list", kind=kind.kind, project=project, filters=filters, limit=limit, cursor=cursor
+        )
+        return [parse(kind, pairs) for pairs in found], int(following) if following else None
+
+    async def earlier(self, kind: type[R], project: str, retry: Retry | None) -> R | None:
+        pairs = retry and await self._database.step("earlier", kind=kind.kind, project=project, retry=retry)
+        return parse(kind, pairs) if pairs else None
+
+    async def check_room(self, project: str) -> None:
+        limit = self._settings.max_stored_bytes
+        if not await self._database.step("has_room", project=project, bytes=1, max_bytes=limit):
+            raise Refused("storage_limit")
+
+    async def add_dataset(
+        self, project: str, stored: StoredDataset, tags: Sequence[str], retry: Retry | None
+    ) -> DatasetRecord:
+        """Record the dataset, or return the one that a concurrent retry recorded first.
+
+        If Redis does not answer, the record may exist, so the file is left for the sweep to judge.
+        """
+        file = dataset_file(stored.id)
+        fields = {"file": file, "understood": stored.understood}
+        try:
+            record = await self._create(
+                DatasetRecord, stored.id, project, fields, tags, retry, stored.size, stored.outline
+            )
+        except Refused:
+            await self.discard([file])
+            raise
+        if record.id != stored.id:
+            await self.discard([file])
+        return record
+
+    async def submit(
+        self,
+        project: str,
+        dataset_id: str,
+        options: Options,
+        tags: Sequence[str],
+        retry: Retry | None,
+        **webhook: str,
+    ) -> JobRecord:
+        fields = {"dataset_id": dataset_id, "options": options.model_dump_json(), **webhook}
+        return await self._create(JobRecord, JobRecord.new_id(), project, fields, tags, retry)
+
+    async def _create(
+        self,
+        kind: type[R],
+        record_id: str,
+        project: str,
+        fields: dict[str, str],
+        tags: Sequence[str],
+        retry: Retry | None,
+        size: int = 1,
+        blob: bytes = b"",
+    ) -> R:
+        pairs = await self._database.step(
+            f"add_{kind.kind}",
+            blob,
+            kind=kind.kind,
+            id=record_id,
+            project=project,
+            fields=fields | {"tags": to_json(list(dict.fromkeys(tags))).decode()},
+            retry=retry,
+            bytes=size,
+            max_bytes=self._settings.max_stored_bytes,
+            max_queued=self._settings.max_queued_jobs,
+        )
+        return parse(kind, pairs)
+
+    async def outline(self, dataset: DatasetRecord) -> bytes:
+        outline: bytes | None = await self._database.redis.get(key(dataset.kind, dataset.id, "outline"))
+        if outline is None:
+            raise Refused("not_found")
+        return outline
+
+    async def cancel(self, job: JobRecord) -> JobRecord:
+        return parse(JobRecord, await self._database.step("cancel", project=job.project, id=job.id))
+
+    async def delete(self, record: Record) -> None:
+        await self._remove(f"delete_{record.kind}", project=record.project, id=record.id)
+
+    async def expire(self, age_seconds: float) -> None:
+        await self._remove("expire", age=age_seconds)
+
+    async def _remove(self, step: str, **arguments: Any) -> None:
+        done = False
+        while not done:
+            done, files = await self._database.step(step, **arguments)
+            await self.discard([file.decode() for file in files])
+
+    async def discard(self, files: list[str]) -> None:
+        """Remove files that no record names. What cannot be removed now falls to the sweep."""
+        try:
+            await asyncio.to_thread(self._store.delete, files)
+        except StoreError as error:
+            log.warning("files_left_for_sweep", files=len(files), cause=str(error))

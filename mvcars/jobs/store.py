@@ -1,0 +1,179 @@
+"""The files behind the records: in a folder, or in S3 for workers on other hosts."""
+
+import errno
+import io
+import os
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import fsspec
+
+from mvcars.errors import Fault, InputError
+from mvcars.jobs.errors import MissingFile, StoreError, StoreFull
+
+T = TypeVar("T")
+Dump = Callable[[BinaryIO], object]
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# An S3 call gives up soon, because its callers retry and say meanwhile what is wrong.
+S3_CONFIG = {"connect_timeout": 3, "read_timeout": 30, "retries": {"total_max_attempts": 1}}
+S3_TRIES = 2
+
+
+def open_store(url: str, min_free_bytes: int = 0) -> "Store":
+    parts = urlsplit(url)
+    if parts.scheme == "s3":
+        return Bucket(url)
+    if parts.scheme in ("", "file"):
+        return Folder(Path(unquote(parts.path) if parts.scheme else url).expanduser(), min_free_bytes)
+    fix = "Give a folder, or s3://BUCKET/PREFIX."
+    raise InputError(Fault("This kind of store is not supported.", fix, place="MVCARS_STORE_URL"))
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise StoreFull("The server's disk is full.") from error
+        cause = error.strerror or type(error).__name__
+        raise StoreError(f"The server's files cannot be used: {cause}.") from error
+
+
+def check_free(folder: Path, needed: int) -> None:
+    """Keep a reserve, because the embedded Redis stops if the disk fills under it."""
+    if shutil.disk_usage(folder).free < needed:
+        raise StoreFull("The server's disk is full.")
+
+
+class Store:
+    """A file is either absent or whole. Every method blocks, and raises StoreError."""
+
+    files: Any  # an fsspec file system
+    root: str
+
+    def write(self, name: str, dump: Dump) -> int:
+        """Store what `dump` writes, durably, and return its size."""
+        raise NotImplementedError
+
+    def read(self, name: str, load: Callable[[BinaryIO], T]) -> T:
+        with self._errors():
+            try:
+                file = self._open(f"{self.root}/{name}")
+            except FileNotFoundError:
+                raise MissingFile(f"The store has no file {name}.") from None
+        with file:
+            return load(file)
+
+    def delete(self, names: list[str]) -> None:
+        for name in names:
+            with self._errors(), suppress(FileNotFoundError):
+                self.files.rm_file(f"{self.root}/{name}")
+
+    def listing(self, folder: str) -> dict[str, float]:
+        """The files in a folder, with the time at which each was written."""
+        with self._errors():
+            found = self.files.find(f"{self.root}/{folder}", detail=True)
+        return {
+            f"{folder}/{path.rpartition('/')[2]}": facts.get("mtime") or facts["LastModified"].timestamp()
+            for path, facts in found.items()
+        }
+
+    def check(self, installation: str) -> None:
+        """Make sure that the store answers, and that it bears the mark of the database that uses it."""
+        if f"installation/{installation}" not in self.listing("installation"):
+            self.write(f"installation/{installation}", lambda file: file.write(b"mvcars\n"))
+
+    def belongs_to(self, installation: str) -> bool:
+        """Whether no other database has used this store, so that files which it does not name are junk."""
+        return list(self.listing("installation")) == [f"installation/{installation}"]
+
+    def _open(self, path: str) -> BinaryIO:
+        raise NotImplementedError
+
+    def _errors(self) -> Any:
+        return disk_errors()
+
+
+class Folder(Store):
+    def __init__(self, path: Path, min_free_bytes: int) -> None:
+        self.root = str(path.resolve())
+        self.files = fsspec.filesystem("file")
+        self._min_free_bytes = min_free_bytes
+
+    def write(self, name: str, dump: Dump) -> int:
+        path = Path(self.root, name)
+        draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+        with disk_errors():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            try:
+                with draft.open("xb") as file:
+                    dump(file)
+                    file.flush()
+                    check_free(path.parent, self._min_free_bytes)
+                    os.fsync(file.fileno())
+                draft.rename(path)
+            finally:
+                draft.unlink(missing_ok=True)
+            folder = os.open(path.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+            return path.stat().st_size
+
+    def _open(self, path: str) -> BinaryIO:
+        return Path(path).open("rb")
+
+
+class Bucket(Store):
+    """s3://[KEY:SECRET@]BUCKET/PREFIX[?endpoint_url=URL&region_name=REGION]"""
+
+    def __init__(self, url: str) -> None:
+        self._url = urlsplit(url)
+        self._client_options = dict(parse_qsl(self._url.query))
+        if not self._url.hostname or "@" in self._url.path or self._url.fragment:
+            fix = "Use s3://KEY:SECRET@BUCKET/PREFIX, with the secret percent-encoded."
+            raise InputError(Fault("This is not an S3 address.", fix, place="MVCARS_STORE_URL"))
+        self.root = f"{self._url.hostname}{unquote(self._url.path)}".rstrip("/")
+
+    @cached_property
+    def files(self) -> Any:
+        """Made on first use, in the process that uses it: an S3 client does not survive a fork."""
+        credentials = {"key": self._url.username, "secret": self._url.password}
+        files = fsspec.filesystem(
+            "s3",
+            client_kwargs=self._client_options,
+            config_kwargs=S3_CONFIG,
+            use_listings_cache=False,
+            **{name: unquote(value) for name, value in credentials.items() if value},
+        )
+        files.retries = S3_TRIES
+        return files
+
+    def write(self, name: str, dump: Dump) -> int:
+        buffer = io.BytesIO()
+        dump(buffer)
+        content = buffer.getvalue()
+        with self._errors():
+            self.files.pipe_file(f"{self.root}/{name}", content)
+        return len(content)
+
+    def _open(self, path: str) -> BinaryIO:
+        return io.BytesIO(self.files.cat_file(path))
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (StoreError, MemoryError):
+            raise
+        except Exception as error:  # botocore's and aiohttp's errors have no base in common
+            raise StoreError(f"The S3 store cannot be used ({type(error).__name__}).") from error
