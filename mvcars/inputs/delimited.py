@@ -1,0 +1,183 @@
+"""Text files: TSV, CSV and GCT, plain or gzipped."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from charset_normalizer import from_bytes
+from pyarrow import csv as arrow_csv
+
+from mvcars.errors import Fault, InputError
+from mvcars.inputs.layout import (
+    HEAD_ROWS,
+    WIDE,
+    Layout,
+    Row,
+    find_layout,
+    from_columns,
+    from_rows,
+    no_table,
+    take_head,
+)
+from mvcars.inputs.limits import Limits
+from mvcars.inputs.numerals import MAYBE_THOUSANDS, MISSING
+from mvcars.inputs.table import Expected, Table
+from mvcars.inputs.text import mask
+
+# A file up to this size is unpacked once. A larger one is first measured, a piece at a time.
+PIECE_BYTES = 32 * 2**20
+# The separator is chosen from this much of the file's start, made up to whole lines.
+HEAD_BYTES = 2**16
+# Arrow makes an array for each column of each block, so blocks grow with the columns.
+BLOCK_BYTES = 2**20
+BLOCK_BYTES_PER_COLUMN = 2**13
+# What labs' computers write. A wider choice mistakes one Western code page for another.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+_QUOTED = re.compile(rb'(?<![^\t,;| \r\n])"(?:[^"\r\n]|"")*"')
+_LINE = re.compile(rb"[^\r\n]+")
+_INTEGER = re.compile(r"-?(0|[1-9]\d*)")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(MAYBE_THOUSANDS)
+
+# MaxQuant's lists of evidence ids pass the module's default of 128 kB to a cell.
+csv.field_size_limit(2**31 - 1)
+
+
+def read_delimited(
+    name: str, open_bytes: Callable[[], pa.NativeFile], expected: Expected, limits: Limits
+) -> Table:
+    data, separator = _load(name, open_bytes, limits)
+    data = _to_utf8(name, data)
+
+    def rows() -> Iterator[Row]:
+        lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+        return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+
+    layout = find_layout(name, take_head(rows()), expected)
+    table = _read_rectangle(name, data, separator, layout, expected) or from_rows(name, rows(), expected)
+    if b'"' in data and not table.flipped:
+        _check_quotes(table, separator)
+    return table
+
+
+def _load(name: str, open_bytes: Callable[[], pa.NativeFile], limits: Limits) -> tuple[bytes, str]:
+    """The file's bytes and its separator, once it is known to be within the limits."""
+    with open_bytes() as stream:
+        first = piece = stream.read(PIECE_BYTES)
+        separator, columns, above = _shape(first)
+        size = line_feeds = returns = separators = 0
+        while piece:
+            size += len(piece)
+            codes = np.frombuffer(piece, np.uint8)
+            line_feeds += np.count_nonzero(codes == ord("\n"))
+            returns += np.count_nonzero(codes == ord("\r"))
+            separators += np.count_nonzero(codes == ord(separator))
+            limits.check("bytes_unpacked", size, name)
+            limits.check_shape(max(line_feeds, returns) - above, columns, name)
+            # Rows may be longer than the first ones. Half leaves room for separators inside text.
+            limits.check("cells", separators // 2 if columns else 0, name)
+            piece = stream.read(PIECE_BYTES)
+    if not columns:
+        raise no_table(name)
+    if size == len(first):
+        return first, separator
+    with open_bytes() as stream:
+        return stream.read(size), separator
+
+
+def _shape(start: bytes) -> tuple[str, int, int]:
+    """The separator, the usual number of them to a line, and the lines down to the header."""
+    lines: list[bytes] = []
+    for line in _LINE.finditer(start):
+        lines.append(_QUOTED.sub(b"q", line[0].replace(b"\0", b"")))
+        if len(lines) == HEAD_ROWS or (line.end() > HEAD_BYTES and len(lines) > 3):
+            break
+    counts = {mark: [line.count(mark.encode()) for line in lines] for mark in "\t;,| "}
+    usual = {
+        mark: Counter(n for n, line in zip(found, lines, strict=True) if n and line[:1] != b"#").most_common(
+            1
+        )
+        for mark, found in counts.items()
+    }
+    agreeing = {mark: common[0][1] for mark, common in usual.items() if common}
+    if not agreeing:
+        return "\t", 0, 0
+
+    def merit(mark: str) -> tuple[bool, bool, int]:
+        # Tabs are never part of text, while bars and spaces mostly are.
+        common = sum(map(bool, counts[mark])) * 2 >= max(agreeing.values())
+        return common and mark == "\t", common and mark in ";,", agreeing[mark]
+
+    separator = max(agreeing, key=merit)
+    width = usual[separator][0][0]
+    return separator, width, 1 + next(at for at, n in enumerate(counts[separator]) if n >= width - 1)
+
+
+def _to_utf8(name: str, data: bytes) -> bytes:
+    # Tables of numbers look like noise to the check for garbled text, so that is turned off.
+    text = str(from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf).best() or "\0")
+    if "\0" in text:
+        fix = "Save it as TSV or CSV in UTF-8, as xlsx, or as Parquet. Of archives, only gzip is read."
+        raise InputError(Fault("This is not a text file in a known encoding.", fix, name))
+    return text.encode()
+
+
+def _read_rectangle(
+    name: str, data: bytes, separator: str, layout: Layout, expected: Expected
+) -> Table | None:
+    """The table by Arrow's parser, which is quick and frees the GIL, but takes only rows of one length."""
+    width = len(layout.header)
+    if width > WIDE or separator == " " or f'{separator} "'.encode() in data[:HEAD_BYTES]:
+        return None
+    names = [str(column) for column in range(width)]
+    text = dict.fromkeys(names, pa.large_string())
+    numbers = _number_types(layout) if expected.matrix else {}
+    for types in (text | numbers, text) if numbers else (text,):
+        try:
+            parsed = arrow_csv.read_csv(
+                pa.py_buffer(data),
+                arrow_csv.ReadOptions(
+                    use_threads=False,
+                    block_size=max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * width),
+                    column_names=names,
+                    skip_rows_after_names=layout.start,
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
+                ),
+                arrow_csv.ConvertOptions(check_utf8=False, column_types=types, null_values=MISSING),
+            )
+        except pa.ArrowInvalid:
+            continue
+        return from_columns(name, layout, parsed.columns, np.arange(len(parsed)) + layout.start + 1)
+    return None
+
+
+def _number_types(layout: Layout) -> dict[str, pa.DataType]:
+    """The columns that start with plain numbers, which the parser can convert as it goes."""
+    rows = [row for row in layout.body if len(row) == len(layout.header)]
+    cells = {str(at): set(column) - {""} for at, column in enumerate(zip(*rows, strict=True)) if at}
+    written = {at: column.difference(MISSING) for at, column in cells.items() if column}
+    plain = {at: column for at, column in written.items() if all(map(_DECIMAL.fullmatch, column))}
+    fractions = (cell for column in plain.values() for cell in column if not _INTEGER.fullmatch(cell))
+    # Until a cell shows that points are decimal, any point sends the file to be read as text.
+    kind = pa.int64() if all(map(_MAYBE_THOUSANDS.match, fractions)) else pa.float64()
+    return dict.fromkeys(plain, kind)
+
+
+def _check_quotes(table: Table, separator: str) -> None:
+    """Refuse a cell that has swallowed rows, as one between two stray quotes does."""
+    for column, cells in enumerate(table.columns):
+        if cells.type == pa.large_string():
+            broken = np.flatnonzero(mask(pc.match_substring(cells, "\n")))
+            inside = np.asarray(pc.count_substring(cells.take(broken), separator))
+            if len(rows := broken[inside >= len(table.header) - 1]):
+                place = f"{table.rows_at(rows[:1])}, column {column + 1}"
+                cause = 'A quote (") opens here and is not closed on its line.'
+                raise InputError(Fault(cause, "Close it or delete it.", table.name, place))

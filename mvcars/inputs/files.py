@@ -1,0 +1,107 @@
+"""Any input as a table, and its fingerprint. A file's first bytes tell its format, not its name."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from mvcars.errors import Fault, InputError
+from mvcars.inputs.limits import Limits
+from mvcars.inputs.source import Source
+from mvcars.inputs.table import Expected, Table, from_frame
+
+Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any]
+
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_PARQUET = b"PAR1"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+def open_table(given: Input, role: str, expected: Expected, limits: Limits) -> Table:
+    """Messages call a file by its name, and anything else by its role."""
+    if isinstance(given, Source):
+        return _read_file(given, expected, limits)
+    if isinstance(given, Mapping) and not expected.matrix:
+        given = pd.Series(dict(given), dtype=object)
+    if isinstance(given, pd.Series) and not expected.matrix:
+        given = given.to_frame("" if given.name is None else given.name)
+    if not isinstance(given, pd.DataFrame):
+        raise InputError(Fault(f"This is a {type(given).__name__}.", "Give a pandas DataFrame.", role))
+    return _read_frame(role, given, expected, limits)
+
+
+def fingerprint(given: Input, table: Table) -> str:
+    """The SHA-256 of a file's bytes, or of a DataFrame's labels and values."""
+    if isinstance(given, Source):
+        with given.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256(json.dumps([table.header, table.height]).encode())
+    for column, cells in enumerate(table.columns):
+        if pa.types.is_floating(cells.type):
+            digest.update(np.ascontiguousarray(cells, np.float64))
+            continue
+        text = table.text(column)
+        _, offsets, characters = text.buffers()
+        ends = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
+        digest.update(np.diff(ends).astype(np.uint32))
+        digest.update(characters[ends[0] : ends[-1]] if characters else b"")
+    if table.block is not None:
+        digest.update(np.ascontiguousarray(table.block.T))
+    return digest.hexdigest()
+
+
+def _read_frame(name: str, frame: pd.DataFrame, expected: Expected, limits: Limits) -> Table:
+    limits.check_shape(*frame.shape, name)
+    if not len(frame) or (expected.matrix and frame.empty):
+        raise InputError(Fault("The table is empty.", "Give it rows and columns.", name))
+    return from_frame(name, frame, values_only=expected.matrix)
+
+
+def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
+    # Each reader is loaded when it is needed, so that `analyze` on DataFrames waits for none.
+    limits.check("bytes_unpacked", source.path.stat().st_size, source.name)
+    with source.path.open("rb") as file:
+        magic = file.read(4)
+    if magic == _PARQUET:
+        return _read_frame(source.name, _read_parquet(source, limits), expected, limits)
+    if magic == _ZIP:
+        from mvcars.inputs.workbook import read_workbook
+
+        return read_workbook(source, expected, limits)
+    if magic == _OLD_OFFICE:
+        cause = "This is a workbook in the old xls format, or one with a password."
+        raise InputError(Fault(cause, "Save it as xlsx with no password, or as CSV.", source.name))
+    from mvcars.inputs.delimited import read_delimited
+
+    compression = "gzip" if magic.startswith(_GZIP) else None
+    try:
+        return read_delimited(
+            source.name, partial(pa.input_stream, source.path, compression), expected, limits
+        )
+    except OSError as error:
+        if not compression or error.errno:
+            raise
+        cause = f"The gzip file is damaged or cut short ({error})."
+        raise InputError(Fault(cause, "Copy it again.", source.name)) from None
+
+
+def _read_parquet(source: Source, limits: Limits) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    try:
+        with parquet.ParquetFile(source.path) as file:
+            declared = file.metadata
+            limits.check_shape(declared.num_rows, declared.num_columns - 1, source.name)
+            groups = map(declared.row_group, range(declared.num_row_groups))
+            limits.check("bytes_unpacked", sum(group.total_byte_size for group in groups), source.name)
+            frame: pd.DataFrame = file.read(use_threads=False).to_pandas(use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        cause = f"The Parquet file is damaged or cut short ({str(error).strip()})."
+        raise InputError(Fault(cause, "Copy or write it again.", source.name)) from None
+    return frame

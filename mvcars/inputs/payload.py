@@ -1,0 +1,107 @@
+"""A small dataset as JSON, for a LIMS that has no files."""
+
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from mvcars.dataset import UNNAMED, Dataset
+from mvcars.inputs.findings import EXAMPLES, Findings, counted, quoted
+from mvcars.inputs.limits import Limits
+from mvcars.inputs.read import read_dataset
+from mvcars.options import ReadOptions
+
+Cell = StrictStr | StrictInt | StrictFloat | StrictBool | None
+Records = Annotated[list[dict[str, Cell]], Field(min_length=1)]
+ParentMap = dict[str, str | None]
+
+_SAMPLES = ["c1", "c2", "c3", "t1", "t2", "t3"]
+EXAMPLE: dict[str, Any] = {
+    "primary": {
+        "features": ["AKT1_S473", "AKT1_T308", "MTOR_S2448"],
+        "samples": _SAMPLES,
+        "values": [
+            [20.1, 20.4, 19.9, 22.3, 22.0, 22.6],
+            [18.2, None, 18.5, 19.4, 19.1, 19.8],
+            [21.7, 21.5, 21.9, 21.6, 21.8, 21.4],
+        ],
+    },
+    "samples": [{"sample": s, "condition": "control" if s[0] == "c" else "treated"} for s in _SAMPLES],
+    "auxiliary": {
+        "features": ["AKT1", "MTOR"],
+        "samples": _SAMPLES,
+        "values": [[25.0, 25.2, 24.9, 25.3, 25.1, 25.4], [23.3, 23.1, 23.6, 23.2, 23.5, 23.0]],
+    },
+    "parents": {"AKT1_S473": "AKT1", "AKT1_T308": "AKT1", "MTOR_S2448": "MTOR"},
+    "scale": "log",
+    "auxiliary_scale": "log",
+}
+
+
+class MatrixPayload(BaseModel):
+    """Features by samples."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    features: list[str] = Field(min_length=1, description="The id of each row.")
+    samples: list[str] = Field(min_length=1, description="The id of each column.")
+    values: list[list[StrictFloat | StrictStr | None]] = Field(
+        description="One row for each feature. A missing value is null; text is read as a file's cell is."
+    )
+
+
+class DatasetPayload(ReadOptions):
+    """The parts of an upload, as JSON."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [EXAMPLE]})
+
+    primary: MatrixPayload
+    samples: Records = Field(description="One object for each sample: `sample`, and the sheet's columns.")
+    auxiliary: MatrixPayload | dict[str, MatrixPayload] | None = Field(
+        None, description="A second view, or several by name."
+    )
+    parents: ParentMap | dict[str, ParentMap] | None = Field(
+        None, description="Feature to parent, or one such map for each named view."
+    )
+    feature_data: Records | None = Field(
+        None, description="One object for each feature: `feature`, numbers, and `control`."
+    )
+
+
+def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Dataset:
+    """The dataset, checked as files are."""
+    findings = Findings()
+    views = (
+        {UNNAMED: payload.auxiliary} if isinstance(payload.auxiliary, MatrixPayload) else payload.auxiliary
+    )
+    primary = _frame("primary", payload.primary, findings)
+    auxiliary = {name: _frame(name, view, findings) for name, view in (views or {}).items()}
+    findings.raise_faults()
+    parents: dict[str, Any] = payload.parents or {}
+    if parents and not isinstance(next(iter(parents.values())), dict):
+        parents = {UNNAMED: parents}
+    facts = None if payload.feature_data is None else _records(payload.feature_data)
+    return read_dataset(primary, _records(payload.samples), auxiliary, parents, facts, payload, limits)
+
+
+def _frame(role: str, matrix: MatrixPayload, findings: Findings) -> pd.DataFrame:
+    features, samples, rows = matrix.features, matrix.samples, matrix.values
+    faults = len(findings.faults)
+    if len(rows) != len(features):
+        cause = f"`values` has {counted(len(rows), 'row')} for {counted(len(features), 'feature')}."
+        findings.fault(cause, "Give one row for each feature.", role)
+    uneven = [(at, row) for at, row in enumerate(rows[: len(features)]) if len(row) != len(samples)]
+    for at, row in uneven[:EXAMPLES]:
+        cause = f"The row has {counted(len(row), 'value')} for {counted(len(samples), 'sample')}."
+        findings.fault(
+            cause, "Write null for a missing value.", role, f"row {at + 1} ({quoted(features[at])})"
+        )
+    if len(findings.faults) > faults:
+        return pd.DataFrame()
+    written = any(str in set(map(type, row)) for row in rows)
+    return pd.DataFrame(rows, features, samples, dtype=object if written else float)
+
+
+def _records(records: list[dict[str, Cell]]) -> pd.DataFrame:
+    # As objects, so that a null does not turn its column's 7 into 7.0.
+    return pd.DataFrame(records, dtype=object)

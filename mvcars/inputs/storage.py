@@ -1,0 +1,112 @@
+"""Datasets as bytes.
+
+A stored dataset is one line of JSON followed by arrays in NumPy's .npy format, in the order that
+`dump_dataset` writes them. Tables of text are Arrow IPC streams, held as arrays of bytes.
+"""
+
+import json
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.lib.format import read_array, write_array
+
+from mvcars.dataset import Auxiliary, Dataset, Outline, View
+from mvcars.errors import MvcarsError
+from mvcars.inputs.text import to_frame, to_index
+
+FORMAT_VERSION = 1
+
+
+def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
+    views = [dataset.primary, *(auxiliary.view for auxiliary in dataset.auxiliaries.values())]
+    header = _dump_json(
+        sheet=_sheet_to_json(dataset.sheet),
+        views=[{"samples": v.samples, "counts": v.counts, "set_aside": list(v.set_aside)} for v in views],
+        auxiliaries=list(dataset.auxiliaries),
+        feature_data=list(dataset.feature_data),
+        understood=dataset.understood,
+        hashes=dataset.hashes,
+    )
+    file.write(header + b"\n")
+    arrays: list[np.ndarray] = []
+    for view in views:
+        arrays += [_pack_text(view.features, view.annotations), view.values, *view.set_aside.values()]
+    for auxiliary in dataset.auxiliaries.values():
+        arrays += [auxiliary.parent_rows, _pack_text(auxiliary.parent_names, pd.DataFrame())]
+    for array in (*arrays, *dataset.feature_data.values(), dataset.controls):
+        write_array(file, array, allow_pickle=False)
+
+
+def load_dataset(file: BinaryIO) -> Dataset:
+    header = _load_json(file.readline())
+    primary, *others = [_load_view(file, **view) for view in header["views"]]
+    auxiliaries = {
+        name: Auxiliary(view, read_array(file), _unpack_text(read_array(file))[0])
+        for name, view in zip(header["auxiliaries"], others, strict=True)
+    }
+    feature_data = {name: read_array(file) for name in header["feature_data"]}
+    sheet = _sheet_from_json(header["sheet"])
+    controls = read_array(file)
+    return Dataset(
+        primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"]
+    )
+
+
+def dump_outline(outline: Outline) -> bytes:
+    return _dump_json(**{**vars(outline), "sheet": _sheet_to_json(outline.sheet)})
+
+
+def load_outline(data: bytes) -> Outline:
+    stored = _load_json(data)
+    others = {name: tuple(samples) for name, samples in stored["auxiliary_samples"].items()}
+    sheet = _sheet_from_json(stored["sheet"])
+    return Outline(sheet, tuple(stored["samples"]), others, stored["features"], stored["controls"])
+
+
+def _dump_json(**content: Any) -> bytes:
+    return json.dumps({"format_version": FORMAT_VERSION, **content}).encode()
+
+
+def _load_json(data: bytes) -> dict[str, Any]:
+    content: dict[str, Any] = json.loads(data)
+    if content["format_version"] > FORMAT_VERSION:
+        raise MvcarsError(
+            f"This dataset was stored in format {content['format_version']} by a later release of mvcars; "
+            f"this one reads up to format {FORMAT_VERSION}. Upgrade mvcars."
+        )
+    return content
+
+
+def _sheet_to_json(sheet: pd.DataFrame) -> dict[str, Any]:
+    cells = sheet.to_numpy(object, na_value=None).tolist()
+    return {"samples": sheet.index.tolist(), "columns": sheet.columns.tolist(), "cells": cells}
+
+
+def _sheet_from_json(stored: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(stored["cells"], stored["samples"], stored["columns"], dtype=object)
+
+
+def _load_view(file: BinaryIO, samples: list[str], counts: bool, set_aside: list[str]) -> View:
+    features, annotations = _unpack_text(read_array(file))
+    values = read_array(file)
+    rows = {status: read_array(file) for status in set_aside}
+    return View(features, tuple(samples), values, counts, rows, annotations)
+
+
+def _pack_text(index: pd.Index, columns: pd.DataFrame) -> np.ndarray:
+    arrays = [
+        pa.array(each, pa.large_string(), from_pandas=True) for each in (index, *map(columns.get, columns))
+    ]
+    table = pa.table(arrays, names=["", *columns])
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return np.frombuffer(sink.getvalue(), np.uint8)
+
+
+def _unpack_text(packed: np.ndarray) -> tuple[pd.Index, pd.DataFrame]:
+    table = pa.ipc.open_stream(pa.py_buffer(packed)).read_all()
+    index = to_index(table[0])
+    return index, to_frame({name: table[name] for name in table.column_names[1:]}, len(index))

@@ -1,0 +1,180 @@
+"""A rectangle of cells under a header, whichever file or DataFrame it came from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mvcars.errors import Fault, InputError
+from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
+from mvcars.inputs.numerals import Cells, Unreadable, is_numeral, parse_numbers
+from mvcars.inputs.text import Text, as_text, from_strings, is_empty
+
+# Rows that are enough to tell a column of numbers from one of words.
+GLANCE = 200
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    columns: list[Cells]  # text or numbers; only the first, where `block` holds the rest
+    block: NDArray[np.float64] | None = None  # a numeric DataFrame's values, not copied
+    lines: NDArray[np.intp] | None = None  # each row's number in its file
+    indexed: bool = False  # the first column is a DataFrame's index, so it holds the ids
+    flipped: bool = False  # its rows are the file's columns
+    format: str = "matrix"
+    notes: list[str] = field(default_factory=list)  # what was passed over in reading it
+
+    @property
+    def height(self) -> int:
+        return len(self.columns[0])
+
+    def cells(self, column: int) -> Cells:
+        if self.block is None or column == 0:
+            return self.columns[column]
+        return pa.array(self.block[:, column - 1], from_pandas=True)
+
+    def text(self, column: int) -> Text:
+        return as_text(self.cells(column))
+
+    def heading(self, column: int) -> str:
+        return self.header[column] or f"column {column + 1}"
+
+    def holds_numbers(self, column: int, rows: int = GLANCE) -> bool:
+        """Whether the first rows have numbers, and no more words than numbers."""
+        numbers, words = self._census(column, rows)
+        return numbers >= max(words, 1)
+
+    def holds_words(self, column: int) -> bool:
+        """Whether the first rows have words, and no number at all."""
+        numbers, words = self._census(column, GLANCE)
+        return numbers == 0 < words
+
+    def _census(self, column: int, rows: int) -> tuple[int, int]:
+        if (self.block is not None and column > 0) or _is_numeric(self.cells(column)):
+            return rows, 0
+        numbers, words = is_numeral(as_text(self.cells(column)[:rows]))
+        return int(numbers.sum()), int(words.sum())
+
+    def rows_at(self, rows: Sequence[int] | NDArray[np.intp]) -> str:
+        """Where these rows are, for a message."""
+        numbers = np.asarray(rows) + 1 if self.lines is None else self.lines[rows]
+        noun = "column" if self.flipped else "row"
+        return f"{noun}{'s' if len(rows) > 1 else ''} {listed(numbers.tolist())}"
+
+    def cell_at(self, row: int, column: int, ids: Text) -> str:
+        across = "row" if self.flipped else "column"
+        return f"{self.rows_at([row])} ({quoted(ids[row].as_py())}), {across} {quoted(self.heading(column))}"
+
+    def numbers(self, columns: list[int], ids: Text, findings: Findings) -> NDArray[np.float64]:
+        """These columns' values, column-major, with NaN where one is missing or has a fault."""
+        unreadable: list[Unreadable] = []
+        if self.block is not None and 0 not in columns:
+            whole = len(columns) == self.block.shape[1]
+            values = np.asfortranarray(self.block if whole else self.block.T[np.subtract(columns, 1)].T)
+        else:
+            values, unreadable = _parse_columns([self.cells(column) for column in columns])
+        if (infinite := np.isinf(values)).any():
+            fix = "Write a number, or NA if the value is missing."
+            unreadable.append(Unreadable(np.flatnonzero(values.T == np.inf), "is infinite.", fix))
+            values = np.where(infinite, np.nan, values)
+        for each in unreadable:
+            for cell in each.cells[:EXAMPLES].tolist():
+                column, row = columns[cell // self.height], cell % self.height
+                cause = f"{quoted(self.cells(column)[row].as_py())} {each.cause}"
+                findings.fault(cause, each.fix, self.name, self.cell_at(row, column, ids))
+            if len(each.cells) > EXAMPLES:
+                findings.fault(f"{len(each.cells):,} cells in all have that fault.", each.fix, self.name)
+        return values
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        cells = [self.cells(column) for column in columns]
+        return replace(self, header=[self.header[column] for column in columns], columns=cells, block=None)
+
+    def transposed(self) -> "Table":
+        """The table with its first column as the header."""
+        header = [self.header[0], *self.text(0).to_pylist()]
+        ids = from_strings(self.header[1:])
+        turned = replace(self, header=header, lines=np.arange(len(ids)) + 2, flipped=not self.flipped)
+        if self.block is not None:
+            return replace(turned, columns=[ids], block=self.block.T, indexed=True)
+        flat = _joined(self.columns[1:]).combine_chunks()
+        rows = [flat.take(np.arange(row, len(flat), self.height)) for row in range(self.height)]
+        return replace(turned, columns=[ids, *rows], indexed=True)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a reader is told of the table that it looks for."""
+
+    recognise: Callable[[list[str]], int]  # how many cells of a row belong in the header
+    matrix: bool = False
+
+
+def from_frame(name: str, frame: pd.DataFrame, *, values_only: bool = False) -> Table:
+    """A DataFrame as a table. Its index is the first column, unless it is only the rows' numbers."""
+    if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
+        fix = "Give each row and each column one label, for example by joining the levels."
+        raise InputError(Fault("The labels have several levels (a MultiIndex).", fix, name))
+    header = [str(label).strip() for label in (frame.index.name or "", *frame.columns.tolist())]
+    ids = _to_arrow(frame.index)
+    indexed = frame.index.name is not None or not pa.types.is_integer(ids.type)
+    if values_only and all(dtype.kind in "fiu" for dtype in set(frame.dtypes.tolist())):
+        block = frame.to_numpy(np.float64, na_value=np.nan)
+        return Table(name, header, [ids], block, indexed=indexed)
+    return Table(name, header, [ids, *(_to_arrow(column) for _, column in frame.items())], indexed=indexed)
+
+
+def is_row_numbers(table: Table, column: int) -> bool:
+    """Whether a column is the unnamed numbering that pandas and R give their rows."""
+    if column > 0 or table.indexed or table.header[column] not in ("", "X", "Unnamed: 0", "#"):
+        return False
+    return bool(pc.all(pc.ascii_is_decimal(table.text(column))).as_py())
+
+
+def check_ids(table: Table, ids: Text, noun: str, findings: Findings) -> None:
+    if len(unnamed := np.flatnonzero(is_empty(ids))):
+        fix = f"Give every {noun} an id, or delete the {'column' if table.flipped else 'row'}."
+        findings.fault(f"The {noun} id is empty.", fix, table.name, table.rows_at(unnamed))
+
+
+def _to_arrow(values: pd.Series | pd.Index) -> Cells:
+    typed = values.dtype.kind in "fiu" or isinstance(values.dtype, pd.StringDtype)
+    return pa.array(values.array if typed else values.astype("str").array, from_pandas=True)
+
+
+def _is_numeric(cells: Cells) -> bool:
+    return bool(pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type))
+
+
+def _joined(columns: list[Cells]) -> pa.ChunkedArray:
+    """Columns end to end: as numbers if they all are, and otherwise as text."""
+    kind = pa.float64() if all(map(_is_numeric, columns)) else pa.large_string()
+    cast = (column if column.type == kind else column.cast(kind, safe=False) for column in columns)
+    return pa.chunked_array([chunk for each in cast for chunk in getattr(each, "chunks", [each])], kind)
+
+
+def _parse_columns(columns: list[Cells]) -> tuple[NDArray[np.float64], list[Unreadable]]:
+    """The values, and the faulty cells by their column-major position."""
+    height = len(columns[0])
+    values = np.empty((len(columns), height))
+    written = [at for at, cells in enumerate(columns) if not _is_numeric(cells)]
+    text = _joined([columns[at] for at in written])
+    # Columns that are numbers already had decimal points, which a comma elsewhere contradicts.
+    if 0 < len(written) < len(columns) and pc.any(pc.match_substring(text, ",")).as_py():
+        written, text = list(range(len(columns))), _joined(columns)
+    for at in set(range(len(columns))).difference(written):
+        values[at] = columns[at].to_numpy(zero_copy_only=False)
+    if not written:
+        return values.T, []
+    parsed = parse_numbers(text)
+    values[written] = parsed.values.reshape(len(written), height)
+    starts = np.array(written) * height
+    return values.T, [
+        replace(each, cells=starts[each.cells // height] + each.cells % height) for each in parsed.unreadable
+    ]
