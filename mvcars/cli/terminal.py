@@ -58,7 +58,13 @@ def print_summary(summary: "Summary") -> None:
         f"{summary['treatment']} ({len(groups['treatment'])} samples) against "
         f"{summary['reference']} ({len(groups['reference'])} samples)"
     )
-    for sentence in filter(None, (wording.answer(summary), wording.against_bh(summary))):
+    for sentence in filter(
+        None, (wording.answer(summary), wording.against_bh(summary), wording.from_views(summary))
+    ):
         say(sentence)
+    if clearest := [each["feature"] for each in summary["one_condition_only"][:NAMED_FEATURES]]:
+        say(f"{wording.one_sided(summary)} The clearest: {', '.join(clearest)}.")
+    if summary["calibration"]:
+        say(wording.calibration(summary["calibration"]))
     for caution in wording.cautions(summary):
         say(f"Note: {caution}", "yellow")

@@ -24,9 +24,18 @@ def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
 
 
 def write_ranks(table: pd.DataFrame, file: BinaryIO) -> None:
-    """Write GSEA's .rnk: each tested feature and its T, from the most raised to the most lowered."""
-    ranks = table.loc[np.isfinite(table["T"]), ["T"]].sort_index()
-    write_tsv(to_arrow(ranks.sort_values("T", ascending=False, kind="stable")), file, header=False)
+    """Write GSEA's .rnk: each tested feature's name and T, from the most raised to the most lowered.
+
+    Gene sets name genes, each once. So a feature goes by its (first) gene where the table has one, and
+    features that share a name give their median, which unlike their extreme does not grow with their number.
+    """
+    tested = np.isfinite(table["T"].to_numpy())
+    names = pd.Series(table.index[tested], dtype="str")
+    if "gene" in table:
+        genes = table["gene"][tested].astype("str").str.replace(r";.*", "", regex=True).reset_index(drop=True)
+        names = genes.mask(genes == "").fillna(names)
+    ranks = pd.Series(table["T"].to_numpy()[tested]).groupby(names).median()
+    write_tsv(to_arrow(ranks.sort_values(ascending=False, kind="stable").to_frame()), file, header=False)
 
 
 def select(

@@ -1,6 +1,10 @@
-"""A summary in plain words, for the terminal and the report alike."""
+"""A summary in plain words, for the terminal and the report alike. A sentence that does not apply is empty."""
 
-from mvcars.summary import Summary
+from collections.abc import Sequence
+
+from mvcars.summary import Calibration, Summary
+
+ONE_SIDED = ("only_in_reference", "only_in_treatment")
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:
@@ -9,6 +13,10 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:g}%"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def answer(summary: Summary) -> str:
@@ -23,26 +31,53 @@ def answer(summary: Summary) -> str:
 
 
 def against_bh(summary: Summary) -> str:
-    usual = "The usual test (a moderated t-test with Benjamini-Hochberg, BH) finds"
+    usual = "The usual test (BH: a moderated t-test with the Benjamini-Hochberg correction) finds"
     gained, lost, found = summary["gained"], summary["lost"], summary["bh_discoveries"]
     if not gained and not lost:
         return f"{usual} the same {found:,}." if found else f"{usual} none either."
-    return f"{usual} {found:,}. Against it, mvcars gained {gained:,} and lost {lost:,}."
+    return f"{usual} {found:,}; against it, mvcars gained {gained:,} and lost {lost:,}."
 
 
-def from_views(summary: Summary) -> str | None:
+def from_views(summary: Summary) -> str:
     """What the auxiliary views added, where there are any and the ranking was learnt."""
     views = len(summary["inferred"]["auxiliaries"])
-    if not views or summary["fallback"]:
-        return None
     without = summary["discoveries_without_auxiliary"]
     added = summary["discoveries"] - without
+    if not views or summary["fallback"] or not (added or without):
+        return ""
     name, pronoun = ("the second view", "it") if views == 1 else ("the auxiliary views", "they")
-    effect = f"added {added:,}" if added > 0 else f"cost {-added:,}" if added else "left the count as it was"
+    effect = f"added {added:,}" if added > 0 else f"cost {-added:,}" if added else "added none"
     return f"Without {name} mvcars finds {without:,}, so {pronoun} {effect}."
+
+
+def one_sided_count(summary: Summary) -> int:
+    return sum(summary["status_counts"].get(status, 0) for status in ONE_SIDED)
+
+
+def one_sided(summary: Summary) -> str:
+    number = one_sided_count(summary)
+    if not number:
+        return ""
+    return f"{counted(number, 'feature was', 'features were')} seen in one condition only, and not tested."
+
+
+def calibration(check: Calibration) -> str:
+    return f"Calibration check: {check['message']}"
 
 
 def cautions(summary: Summary) -> list[str]:
     """What a reader must know before using the numbers."""
-    fallback = [f"The q-values are BH's. {summary['fallback']}"] if summary["fallback"] else []
-    return [*fallback, *summary["warnings"]]
+    notes = []
+    if summary["fallback"]:
+        notes.append(f"The q-values are BH's. {summary['fallback']}")
+    if summary["method"] == "kernel":
+        notes.append(
+            "The kernel estimator is here to reproduce published work. It takes the features to be independent, "
+            "and on real data its false discovery rate can be far above the stated one."
+        )
+    if summary["hidden_factors"]:
+        notes.append(
+            f"The analysis adjusted for {counted(summary['hidden_factors'], 'hidden factor')}. It asks which "
+            "features changed beyond the patterns that many share, so a real change along one is not found."
+        )
+    return [*notes, *summary["warnings"]]

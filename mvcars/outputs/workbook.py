@@ -1,7 +1,6 @@
 """A table as an Excel workbook, in which text is never taken for a formula, a date or a link."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import product
 from typing import Any, BinaryIO
 
@@ -46,7 +45,7 @@ def _fill(book: Any, sheet: Any, table: pa.Table) -> None:
     sheet.set_column(0, 0, ID_WIDTH)
     sheet.set_row(0, None, book.add_format({"bold": True}))
     for column, name in enumerate(table.column_names):
-        _write_text(sheet, 0, column, name)
+        sheet.write_string(0, column, name)
     writers = [_cell_writer(sheet, field.type) for field in table.schema]
     for top in range(0, table.num_rows, BATCH_ROWS):
         columns = [column.to_pylist() for column in table.slice(top, BATCH_ROWS).columns]
@@ -63,12 +62,4 @@ def _cell_writer(sheet: Any, kind: pa.DataType) -> Callable[[int, int, Any], Any
         return sheet.write_number
     if pa.types.is_floating(kind):
         return lambda row, column, number: sheet.write_number(row, column, _Exact(number))
-    return partial(_write_text, sheet)
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup and copy it into the file unescaped.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
+    return sheet.write_string

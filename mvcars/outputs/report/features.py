@@ -1,0 +1,117 @@
+"""Which features the report lists, in what order, and what it says of each."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mvcars.outputs.report.views import ShownView
+from mvcars.outputs.wording import ONE_SIDED
+from mvcars.result import Result
+
+# Past this many rows a browser is slow to start. The strongest are kept, and an even sample of the rest,
+# so that the plots keep their shape.
+MAX_ROWS = 100_000
+SAMPLED_ROWS = 20_000
+# The most features of one kind that the page names without its script.
+LEADERS = 20
+# Enough to know a protein by. A group's description can run to thousands of characters.
+ANNOTATION_LENGTH = 120
+
+EFFECTS = ("log2_fold_change", "ci_low", "ci_high", "T", "parent_adjusted_log2_fold_change")
+PROBABILITIES = ("q_value", "p_value", "bh_q_value", "parent_adjusted_p_value", "detection_p_value")
+
+
+def listed_rows(result: Result, primary: ShownView) -> NDArray[np.intp]:
+    """Table positions by importance: the tested and the one-sided in turns, each best first; then the rest."""
+    table = result.table
+    one_sided = np.flatnonzero(table["status"].isin(ONE_SIDED))
+    level = np.nanmean(primary.values[one_sided], axis=1)
+    one_sided = one_sided[np.lexsort((-level, table["detection_p_value"].to_numpy()[one_sided]))]
+    tested = np.flatnonzero(table["status"] == "tested")
+    tested = tested[np.lexsort([table[name].to_numpy()[tested] for name in ("p_value", "t_or", "q_value")])]
+    turn = np.full(len(table), len(table))
+    for best_first in (tested, one_sided):
+        turn[best_first] = np.arange(len(best_first))
+    rows = np.argsort(turn, kind="stable")
+    if len(rows) <= MAX_ROWS:
+        return rows
+    kept = MAX_ROWS - SAMPLED_ROWS
+    return rows[np.r_[:kept, np.linspace(kept, len(rows) - 1, SAMPLED_ROWS).astype(np.intp)]]
+
+
+def columns(
+    result: Result, views: list[ShownView], rows: NDArray[np.intp], statistics: list[str]
+) -> dict[str, Any]:
+    """The listed rows by column, rounded to what is shown. Calls are made here, before the rounding."""
+    table = result.table.iloc[rows]
+    status, names = pd.factorize(table["status"])
+    words = status_words(result)
+    by_bh = table["bh_q_value"] <= result.summary["alpha"]
+    annotations = result.dataset.primary.annotations.iloc[rows]
+    return {
+        "id": table.index.astype("str").tolist(),
+        "annotations": {
+            name: _text(text).str.slice(stop=ANNOTATION_LENGTH).tolist() for name, text in annotations.items()
+        },
+        "parents": [_parents(table, view) for view in views[1:]],
+        "status": status.tolist(),
+        "statuses": [{"name": name, "words": words[name]} for name in names],
+        "call": (table["discovery"].to_numpy(int) + 2 * by_bh.to_numpy(int)).tolist(),
+        **{name: table[name].tolist() for name in ("n_reference", "n_treatment")},
+        **{name: table[name].round(2).tolist() for name in (*EFFECTS, *statistics) if name in table},
+        **{name: _three_digits(table[name].to_numpy()) for name in PROBABILITIES if name in table},
+    }
+
+
+def leaders(result: Result, primary: ShownView, rows: NDArray[np.intp]) -> dict[str, list[dict[str, Any]]]:
+    """The first of the listed rows that are higher, lower, and seen in one condition only."""
+    table = result.table
+    found, t = table["discovery"].to_numpy(), table["T"].to_numpy()
+    kinds = {
+        "up": found & (t > 0),
+        "down": found & (t < 0),
+        "one_sided": table["status"].isin(ONE_SIDED).to_numpy(),
+    }
+
+    def described(place: int) -> dict[str, Any]:
+        row = rows[place]
+        notes = primary.source.annotations.iloc[row].dropna()
+        return table.iloc[row].to_dict() | {
+            "place": place,
+            "name": notes.get("gene") or table.index[row],
+            "about": notes.get("description") or "",
+            "level": np.nanmean(primary.values[row]),
+        }
+
+    return {
+        kind: [described(place) for place in np.flatnonzero(members[rows])[:LEADERS]]
+        for kind, members in kinds.items()
+    }
+
+
+def status_words(result: Result) -> dict[str, str]:
+    summary = result.summary
+    return {name: name.replace("_", " ") for name in summary["status_counts"]} | {
+        "only_in_reference": f"only in {summary['reference']}",
+        "only_in_treatment": f"only in {summary['treatment']}",
+    }
+
+
+def _text(column: "pd.Series[Any]") -> "pd.Series[str]":
+    return column.astype("str").fillna("")
+
+
+def _parents(table: pd.DataFrame, view: ShownView) -> list[str | None]:
+    """Each row's parent: empty where it has none, and None where it has the feature's own name."""
+    names = _text(table[f"parent{view.suffix}"])
+    listed: list[str | None] = np.where(names == table.index.astype("str"), np.array(None), names).tolist()
+    return listed
+
+
+def _three_digits(values: NDArray[np.float64]) -> list[float]:
+    with np.errstate(divide="ignore"):
+        scale = 10 ** np.minimum(2 - np.floor(np.log10(values)), 300)
+    rounded: list[float] = (np.round(values * scale) / scale).tolist()
+    return rounded

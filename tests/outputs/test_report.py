@@ -1,0 +1,248 @@
+"""The report as a reader meets it, in Chromium. Every visit fails on a console message or a request."""
+
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+import mvcars
+from mvcars import simulate
+from mvcars.outputs.report import CONTENT_SECURITY_POLICY, features, page, render_report
+
+TRACES = "node => node.data.map(({name, x, y, text}) => ({name, x, y, text}))"
+
+
+def traces(locator):
+    locator.locator(".main-svg").first.wait_for()
+    return locator.evaluate(TRACES)
+
+
+def listed(report):
+    return report.locator("#rows [data-row] .link").all_inner_texts()
+
+
+def opened_values(report, feature):
+    """For each view, the traces that a feature's opened row shows."""
+    report.fill("#search", feature)
+    report.click("#rows [data-row]")
+    return [traces(plot) for plot in report.locator(".details .plot").all()]
+
+
+def test_it_opens_with_the_answer_and_every_figure_agrees_with_the_result(show, result):
+    report, summary = show(result), result.summary
+    assert report.inner_text(".lead").startswith(
+        f"{summary['discoveries']} discoveries among {summary['tested']:,}"
+    )
+    counts = [str(summary[key]) for key in ("discoveries", "bh_discoveries", "gained", "lost")]
+    assert report.locator(".tile b").all_inner_texts() == counts
+    assert f"mvcars finds {summary['discoveries_without_auxiliary']}" in report.inner_text("#answer")
+
+    curves = {
+        each["name"]: each["y"][each["x"].index(0.05)] for each in traces(report.locator("#alphaCurve-0"))
+    }
+    assert curves == {"mvcars": summary["discoveries"], "BH": summary["bh_discoveries"]}
+    others, found, _ = traces(report.locator("#histogram-0"))
+    assert (sum(found["y"]), sum(others["y"] + found["y"])) == (summary["discoveries"], summary["tested"])
+
+    gained = result.table.query("discovery and bh_q_value > 0.05")
+    for figure, x, y in (
+        ("#volcano-0", gained["log2_fold_change"], -np.log10(gained["p_value"])),
+        ("#boundary-0", gained["U"], gained["T"]),
+    ):
+        drawn = next(each for each in traces(report.locator(figure)) if each["name"] == "Gained")
+        names = [re.search("<b>(.*)</b>", text)[1] for text in drawn["text"]]
+        assert np.allclose([drawn["x"], drawn["y"]], [x[names], y[names]], atol=0.006)
+    learnt = next(each for each in result.diagnostics["contributions"] if each["name"] == "U")
+    assert [each["y"] for each in traces(report.locator("#boundary-0"))[-2:]] == [
+        learnt["upper"],
+        learnt["lower"],
+    ]
+    assert report.locator("#contributions .main-svg").count() >= len(result.diagnostics["contributions"]) > 0
+    assert report.locator("#pca-0, #pca-1, #missing-0, #matching-1").count() == 4
+
+
+def test_the_table_searches_filters_sorts_and_pages(show, result):
+    report, table = show(result), result.table
+    best = result.discoveries().index.tolist()
+    assert listed(report) == best[:15]
+    report.click("#next")
+    assert listed(report) == best[15:30]
+    report.fill("#search", f"{best[40].lower()}, {best[3]}")
+    assert listed(report) == [best[3], best[40]]
+    report.fill("#search", "no such gene")
+    assert report.inner_text("#position") == "No feature matches."
+    report.fill("#search", "")
+    for name in ("gained", "lost", "up", "down", "discoveries"):
+        report.select_option("#filter", name)
+        assert report.inner_text("#position").endswith(
+            f"of {result.summary[name]}" if result.summary[name] else "matches."
+        )
+    report.click("[data-sort=log2_fold_change]")
+    assert listed(report)[0] == table.loc[best, "log2_fold_change"].idxmax()
+    report.click("#leaders-one-sided .link >> nth=0")
+    assert result.summary["one_condition_only"][0]["feature"] in report.inner_text(".details")
+
+
+def test_a_row_shows_its_values_in_both_views(show, study):
+    # Rows and columns in another order, and a sample that only one view has, must not shift any value.
+    changed = {"auxiliary": study.auxiliary.iloc[::-1, ::-1], "primary": study.primary.iloc[:, 1:]}
+    result = mvcars.analyze(**study.arguments | changed)
+    feature = result.discoveries().query("U.notna() and n_reference < 10").index[0]
+    report = show(result)
+    for view, drawn in zip(("primary", "auxiliary"), opened_values(report, feature), strict=True):
+        values = result.normalized(view).loc[feature].dropna()
+        for condition, trace in zip(("control", "treated"), drawn, strict=True):
+            expected = values[study.samples["condition"] == condition]
+            assert dict(zip(trace["text"], trace["y"], strict=True)) == pytest.approx(
+                dict(expected), abs=0.02
+            )
+    assert report.locator("#rows .strip").count() == 2
+    assert report.is_hidden("#boxes")
+
+
+def test_short_of_room_weak_features_get_boxes_and_strong_ones_keep_their_samples(
+    show, result, study, monkeypatch
+):
+    monkeypatch.setattr(page, "TARGET_BYTES", len(render_report(result)) - 60_000)
+    assert len(render_report(result)) <= page.TARGET_BYTES
+    report = show(result)
+    assert report.is_visible("#boxes")
+    assert opened_values(report, result.discoveries().index[0])[0][0]["text"]
+    weakest = result.table.query("2 < n_treatment < 10")["t_or"].idxmax()
+    opened_values(report, weakest)
+    numbers = "node => ['lowerfence', 'q1', 'median', 'q3', 'upperfence'].map(key => node.data[1][key][0])"
+    expected = np.nanquantile(result.normalized().loc[weakest, study.treated], [0, 0.25, 0.5, 0.75, 1])
+    assert report.locator(".details .plot").first.evaluate(numbers) == pytest.approx(expected, abs=0.02)
+
+
+def test_past_the_most_rows_it_keeps_the_strongest_and_says_so(show, result, monkeypatch):
+    monkeypatch.setattr(features, "MAX_ROWS", 1000)
+    monkeypatch.setattr(features, "SAMPLED_ROWS", 200)
+    report = show(result)
+    assert "1,000 of the 5,000 features" in report.inner_text("#features")
+    report.select_option("#filter", "discoveries")
+    assert report.inner_text("#position").endswith(f"of {result.summary['discoveries']}")
+
+
+def test_zooming_draws_the_points_that_were_thinned_out(show, result):
+    volcano = show(result).locator("#volcano-0")
+
+    def drawn_near_zero():
+        return sum(abs(x) < 0.1 for each in traces(volcano) for x in each["x"])
+
+    before = drawn_near_zero()
+    volcano.evaluate("node => Plotly.relayout(node, {'xaxis.range': [-0.1, 0.1], 'yaxis.range': [0, 0.6]})")
+    assert drawn_near_zero() > 3 * before
+
+
+def test_users_text_stays_text(show, study):
+    hostile = [
+        "<b>x</b>",
+        "</script><img src=x onerror=alert(1)>",
+        "=1+1",
+        "1-Mar",
+        "{{ 7*7 }}",
+        "a&amp;b",
+        '"<!--',
+    ]
+    strongest = mvcars.analyze(**study.arguments).discoveries().index
+    names = dict(zip(strongest, hostile, strict=False))
+    samples = {name: f"<i>{name}</script>" for name in study.samples.index}
+    result = mvcars.analyze(
+        study.primary.rename(index=names, columns=samples),
+        study.samples.rename(index=samples).replace("treated", "<a href=x>t</a>"),
+        study.auxiliary.rename(index=names, columns=samples),
+        reference="control",
+    )
+    report = show(result)
+    assert set(hostile) <= set(listed(report))
+    assert report.inner_text("h1") == "<a href=x>t</a> against control"
+    assert "<a href=x>t</a>" in report.locator("#pca-0 .legendtext").all_text_contents()
+    assert set(hostile) & set(report.locator("#volcano-0 .annotation-text").all_text_contents())
+    assert report.locator("main img, main i, main a:not(nav a, .modebar a)").count() == 0
+    report.locator("[data-feature]", has_text="onerror").click()
+    assert hostile[1] in report.inner_text(".details dl")
+
+
+def variants(study):
+    small = simulate.Setting(features=1500, changed=0.15, effect=3.5)
+    null = simulate.Setting(features=1500, changed=0)
+    counts = simulate.Setting(features=1500, sizes=(3, 3), effect=5, counts="primary")
+    views = {"rna": study.auxiliary, "ribo": study.auxiliary.iloc[::2, 4:-4] * 1.5}
+    facts = study.primary.mean(axis=1).to_frame("peptides")
+    tiny = {
+        "primary": study.primary.dropna().iloc[:10, [0, 1, -2, -1]],
+        "auxiliary": None,
+        "normalize": "none",
+    }
+    return {
+        "no auxiliary": simulate.draw(small).arguments | {"auxiliary": None},
+        "several views": study.arguments | {"auxiliary": views, "feature_data": facts},
+        "counts": simulate.draw(counts).arguments,
+        "kernel": simulate.draw(small).arguments | {"method": "kernel"},
+        "no discoveries": simulate.draw(null).arguments,
+        "ten features": study.arguments | tiny,
+        "adjusted": simulate.with_batches(simulate.draw(small), 0).arguments | {"hidden_factors": True},
+        "calibrated": simulate.draw(small).arguments | {"calibrate": True},
+        "swapped": study.arguments
+        | {"auxiliary": study.auxiliary.rename(columns={"S01": "S02", "S02": "S01"})},
+    }
+
+
+@pytest.mark.parametrize(
+    ("variant", "words"),
+    [
+        ("no auxiliary", ["no auxiliary view", "T against the feature’s level"]),
+        ("several views", ["parent’s change in rna", "parent’s change in ribo", "Feature data: peptides"]),
+        ("counts", ["counts of zero", "Counts were log2-transformed"]),
+        ("kernel", ["reproduce published work", "using the kernel estimator"]),
+        ("no discoveries", ["No discoveries", "does not show that nothing changed"]),
+        ("ten features", ["10 features", "were not normalised"]),
+        ("adjusted", ["hidden factor", "adjusted for batch"]),
+        ("calibrated", ["Calibration check", "random splits"]),
+        ("swapped", ["S01 and S02 each match the other best"]),
+    ],
+)
+def test_every_kind_of_analysis_is_drawn_and_described(show, study, variant, words):
+    report = show(mvcars.analyze(**variants(study)[variant]))
+    report.click("#rows [data-row]")
+    report.wait_for_selector(".details .main-svg")
+    text = report.inner_text("body")
+    assert [each for each in words if each not in text] == []
+    assert not re.search(r"\b(None|nan|NaN|undefined|null(?! distribution|,))\b", text)
+
+
+def test_it_works_when_served_under_its_policy(visit, result):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+            self.end_headers()
+            self.wfile.write(render_report(result))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        report = visit(f"http://127.0.0.1:{server.server_port}/")
+    report.hover("#volcano-0")
+    with report.expect_download() as download:
+        report.click("#volcano-0 .modebar-btn >> nth=0")
+    assert download.value.path().read_text().startswith("<svg")
+    report.click("#copy")
+    assert report.inner_text("#copy") == "Copied"
+
+
+def test_figures_fit_a_phone_and_then_paper(show, result):
+    report = show(result)
+    report.set_viewport_size({"width": 400, "height": 800})
+    widths = (
+        "() => [...document.querySelectorAll('[data-figure]')].map(n => n.clientWidth - n._fullLayout.width)"
+    )
+    report.wait_for_selector("#matching-1 .main-svg[width='352']")
+    assert report.evaluate("document.documentElement.scrollWidth") == 400
+    report.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert report.evaluate("document.body.clientWidth") > 1000
+    assert max(map(abs, report.evaluate(widths))) <= 1
+    assert 3 <= len(re.findall(rb"/Type /Page\b", report.pdf(format="A4"))) <= 6
