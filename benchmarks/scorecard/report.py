@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -20,6 +21,7 @@ METHODS = {
     "ihw-level": ("IHW, level", "#009E73", "^"),
     "ihw-parent": ("IHW, parent's p", "#CC79A7", "v"),
 }
+_AXIS_END = {"fdr": 0.2, "power": 1.0}
 _HEADINGS = {
     "simulated": "Simulated",
     "real": "Real noise",
@@ -37,7 +39,7 @@ def load(paths: Sequence[Path]) -> pd.DataFrame:
     """The figures by row and method. A later file replaces the rows that it shares with an earlier one."""
     figures = pd.DataFrame({"row": []})
     for path in paths:
-        newer = pd.read_csv(path, sep="\t", converters={"short": str})
+        newer = pd.read_csv(path, sep="\t", dtype={"short": "str"}).fillna({"short": ""})
         figures = pd.concat([figures[~figures["row"].isin(newer["row"])], newer])
     return figures.set_index(["row", "method"])
 
@@ -68,6 +70,7 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
     twins = {f"{name}-null" for name in names}
     names = [name for name in names if name not in twins]
     with_signal = ["" if "null" in name else name for name in names]
+    places = np.arange(len(names))
     figure = Figure(figsize=(10, 1.2 + 0.19 * len(names)), layout="constrained")
     nulls, fdr, power = figure.subplots(1, 3, sharey=True, width_ratios=[1, 1, 1.6])
     panels = {
@@ -81,8 +84,8 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
             points = figures.xs(method, level="method").reindex(rows)
             ours = method == OURS
             axes.errorbar(
-                points[column],
-                range(len(rows)),
+                points[column].clip(upper=_AXIS_END[column]),
+                places,
                 xerr=NOISE * points[f"{column}_se"] if ours else None,
                 fmt=marker,
                 color=colour,
@@ -93,13 +96,17 @@ def plot(figures: pd.DataFrame, path: Path) -> None:
                 zorder=3 if ours else 2,
             )
         if column == "fdr":
-            axes.step([ROWS[name].alpha for name in names], range(len(names)), "k:", where="mid", linewidth=1)
+            axes.vlines(
+                [ROWS[name].alpha for name in names], places - 0.5, places + 0.5, "#D55E00", label="α"
+            )
         axes.set_title(title, fontsize=10)
-        axes.set_xlim(left=0)
+        axes.set_xlim(-0.02 * _AXIS_END[column], 1.02 * _AXIS_END[column])
         axes.grid(axis="y", color="#eeeeee")
-    nulls.set_yticks(range(len(names)), names, fontsize=8)
+    nulls.set_yticks(places, names, fontsize=8)
     nulls.set_ylim(len(names) - 0.5, -0.5)
-    figure.legend(*power.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
+    figure.legend(*fdr.get_legend_handles_labels(), loc="outside upper center", ncols=7, frameon=False)
+    note = f"Bars are ± {NOISE} standard errors. An FDR above {_AXIS_END['fdr']} is drawn at the edge."
+    figure.supxlabel(note, fontsize=9)
     with mpl.rc_context(
         {"svg.fonttype": "none", "svg.hashsalt": "scorecard"}
     ):  # small, and the same each time

@@ -140,7 +140,7 @@ DESIGNS = {
     **_and_null("three-conditions", Split((10, 20), 0.05, effect=3.2), twists=(twists.third_condition,)),
     **_and_null("several-views", replace(SOME, cohort=cohorts.phosphosites_with_rna)),
     **_and_null("feature-data", SMALL, twists=(twists.feature_facts,)),
-    **_and_null("counts-primary", replace(THREE, counts="primary"), rival=("limma", 1.0)),
+    **_and_null("counts-primary", replace(THREE, effect=4.5, counts="primary"), rival=("limma", 1.0)),
     **_and_null("counts-auxiliary", replace(THREE, counts="auxiliary")),
     **_and_null("one-view", SOME, options={"auxiliary": None}),
     **_and_null(

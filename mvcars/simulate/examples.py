@@ -7,7 +7,7 @@ from mvcars.simulate.setting import Setting
 from mvcars.simulate.simulation import draw
 from mvcars.simulate.study import Seed, Study
 
-_EXAMPLE = Setting(features=5000, changed=0.08, effect=3.0, coupling=1.3, factor_share=0.05)
+_EXAMPLE = Setting(features=5000, effect=2.8, coupling=1.5, factor_share=0.05)
 _SWITCHED = 6  # changed proteins that fall below detection in one condition
 
 

@@ -13,8 +13,10 @@ def test_effects_equal_limmas_and_p_values_follow_its(case):
     limma = pd.read_csv(STORED, sep="\t", index_col=["case", "feature"]).loc[case]
     table = mvcars.analyze(**study_of(case).arguments).table
     tested = table[table["status"] == "tested"]
-    # limma also reports an effect that the missing values have confounded with a batch or with the pairs.
-    assert len(tested) >= 0.97 * len(limma)
+    # limma reports an effect even where missing values confound it with a batch, or leave a single pair.
+    untested = table.loc[limma.index.difference(tested.index)]
+    assert (untested["status"] == "not_estimable").all()
+    assert (untested["n_reference"] + untested["n_treatment"] <= 9).all()
     limma = limma.loc[tested.index]
 
     np.testing.assert_allclose(tested["log2_fold_change"], limma["effect"], rtol=1e-6, atol=1e-9)

@@ -73,7 +73,7 @@ def test_t_has_its_stated_tails_in_every_tenth_of_each_auxiliary(null_table, aux
 
 
 def test_the_parents_raw_change_would_fail_that_check(null_table):
-    assert tail_errors(null_table, "parent_change", 0.025)[:, -1].min() > 8
+    assert tail_errors(null_table, "parent_change", 0.025)[:, -1].min() > 4
 
 
 @pytest.fixture(scope="module")

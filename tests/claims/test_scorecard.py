@@ -100,6 +100,8 @@ def test_the_command_writes_figures_that_make_a_table_and_a_plot(tmp_path):
     )
     assert b"Rows short" in run.stdout, run.stderr
     figures = report.load([tmp_path / "figures.tsv"] * 2)
-    assert len(report.table(figures, ["panel-20", "panel-20-null"]).splitlines()) == 4
+    _, _, signal, null = report.table(figures, ["panel-20", "panel-20-null"]).splitlines()
+    assert f"| {figures.loc[('panel-20', OURS), 'power']:.3f} ± " in signal
+    assert "nan" not in signal + null
     report.plot(figures, tmp_path / "plot.svg")
     assert "panel-20" in (tmp_path / "plot.svg").read_text()
