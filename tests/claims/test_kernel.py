@@ -31,10 +31,11 @@ def test_it_ranks_as_rs_cars_does(real_data, options):
     assert result.summary["discoveries"] == pytest.approx(theirs["discovery"].sum(), rel=0.15)
 
 
-def test_it_has_rs_fdr_and_power_on_the_vignettes_setting():
+@pytest.mark.parametrize("options", [{}, {"normalize": "none"}])
+def test_it_has_rs_fdr_and_power_on_the_vignettes_setting(options):
     outcomes = []
     for study in map(simulate.vignette, range(20)):
-        found = study.truth[kernel_estimate(study.primary.to_numpy(), study.treated).q_value <= 0.05]
+        found = study.truth[mvcars.analyze(**study.arguments, method="kernel", **options).table["discovery"]]
         outcomes.append((1 - found.mean(), found.sum() / study.truth.sum()))
     assert (np.abs(np.mean(outcomes, axis=0) - [0.052, 0.223]) < 3 * stats.sem(outcomes)).all()
 
