@@ -118,7 +118,8 @@ class _Form:
             raise LimitError(Fault(f"The form has more than {MAX_PARTS} parts.", "Send fewer."))
         _, given = parse_options_header(self._disposition)
         self._disposition = b""
-        part = Part(*(given.get(word, b"").decode(errors="replace") for word in (b"name", b"filename")))
+        name, filename = (given.get(word, b"").decode(errors="replace") for word in (b"name", b"filename"))
+        part = Part(name, filename)
         if part.filename or self._is_file(part.name):
             part.path = self._folder / str(len(self.parts))  # never a name that the sender chose
             self._file = part.path.open("wb")

@@ -4,9 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from mvcars.inputs.payload import DatasetPayload
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StringConstraints
 
+from mvcars.inputs.payload import DatasetPayload
 from mvcars.inputs.understood import Understood
 from mvcars.jobs.models import DatasetRecord, JobError, JobRecord, State, WebhookState
 from mvcars.options import Options
@@ -20,7 +20,9 @@ TableFormat = StrEnum("TableFormat", list(FORMATS))  # type: ignore[misc]
 AnswerFormat = StrEnum("AnswerFormat", [*FORMATS, REPORT])  # type: ignore[misc]
 
 Tag = Annotated[str, StringConstraints(min_length=1, max_length=200)]
-Tags = Annotated[list[Tag], Field(max_length=32, description="Labels to filter lists by.")]
+Tags = Annotated[
+    list[Tag], Field(default_factory=list, max_length=32, description="Labels to filter lists by.")
+]
 WebhookUrl = Annotated[
     str | None, Field(max_length=2000, description="Where to POST when the job ends, on an allowed host.")
 ]
@@ -34,7 +36,7 @@ AsStored = GetPydanticSchema(
 class DatasetRequest(DatasetPayload):
     """A small dataset as JSON, in the place of files."""
 
-    tags: Tags = []  # noqa: RUF012
+    tags: Tags
 
 
 class JobRequest(Options):
@@ -49,7 +51,7 @@ class JobRequest(Options):
     )
 
     dataset_id: str = Field(max_length=200)
-    tags: Tags = []
+    tags: Tags
     webhook: WebhookUrl = None
 
     @property

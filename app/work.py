@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mvcars.inputs.payload import read_payload
 from pydantic import ValidationError
 from pydantic_core import to_json
 
@@ -15,6 +14,7 @@ from app.schemas import DatasetRequest
 from mvcars.dataset import Dataset
 from mvcars.errors import Fault, InputError
 from mvcars.inputs.contrast import plan
+from mvcars.inputs.payload import read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
 from mvcars.inputs.storage import dump_dataset, dump_outline, load_dataset

@@ -124,7 +124,7 @@ class Client:
         return found
 
     def download(self, job_id: str, to: File | BinaryIO, name: str = "results.tsv") -> None:
-        """Save `results.xlsx`, `report.html` or another of a job's files. Nothing is written until it is whole."""
+        """Save one of a job's files, such as `report.html`. Nothing is written until it is whole."""
         with tempfile.TemporaryFile() as draft, ExitStack() as stack:
 
             def receive(response: httpx.Response) -> None:
@@ -187,7 +187,7 @@ class Client:
 
 def _parts(**values: Any) -> Json:
     """Form parts, with `auxiliary={"rna": x}` as `auxiliary.rna`, and none for what is None."""
-    parts = {}
+    parts: Json = {}
     for name, value in values.items():
         if isinstance(value, Mapping):
             parts |= {f"{name}.{view}": each for view, each in value.items()}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from redis.exceptions import RedisError
 
@@ -96,11 +96,10 @@ class Attempt:
 
     async def _supervise(self, work: Awaitable[T]) -> T:
         """Wait for the work, unless one of its two guards raises first."""
-        working = asyncio.ensure_future(work)
-        tasks = [working, asyncio.create_task(self._keep_lease()), asyncio.create_task(self._watch_limits())]
+        tasks = [asyncio.ensure_future(each) for each in (work, self._keep_lease(), self._watch_limits())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            return (working if working in done else done.pop()).result()
+            return next(task for task in tasks if task in done).result()
         finally:
             for task in tasks:
                 task.cancel()
@@ -109,7 +108,7 @@ class Attempt:
     def _note(self, stage: str, share: float) -> None:
         self._stage, self._share = stage, share
 
-    async def _keep_lease(self) -> None:
+    async def _keep_lease(self) -> NoReturn:
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             stage, self._stage = self._stage, None
@@ -117,7 +116,7 @@ class Attempt:
                 if not await self.leases.heartbeat(self.job, stage, self._share):
                     raise Superseded
 
-    async def _watch_limits(self) -> None:
+    async def _watch_limits(self) -> NoReturn:
         seconds, memory = self.settings.job_seconds, self.settings.job_memory_bytes
         deadline = time.monotonic() + seconds
         while True:

@@ -100,7 +100,7 @@ class Sweeper:
         await self._leases.announce(self._worker)
 
     async def _mend_queue(self) -> None:
-        # During an outage nobody could renew, so an expired lease proves nothing until a whole one has passed.
+        # Nobody can renew during an outage, so after one the holders are given a whole lease to do so.
         if time.monotonic() - self._reachable_since > self._leases.seconds:
             for job_id in await self._leases.requeue_expired():
                 log.warning("lease_expired", job_id=job_id)

@@ -6,11 +6,13 @@ import multiprocessing
 import secrets
 import socket
 import time
+import warnings
 from ctypes import c_double
 from functools import cache
 from typing import Any
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from redis.exceptions import RedisError
 from structlog.contextvars import bound_contextvars
 
@@ -68,7 +70,10 @@ def run_worker(settings: Settings) -> None:
     sweeper.wait_for_redis()
     stop_by = multiprocessing.RawValue(c_double, math.inf)  # shared with the pool's processes
     slot = cache(lambda: Slot(settings, stop_by))
-    app.task(name=TASK)(lambda: slot().run_next_job())
+
+    @app.task(name=TASK)
+    def run_next_job() -> None:
+        slot().run_next_job()
 
     def begin_stopping() -> None:
         stop_by.value = min(stop_by.value, time.monotonic() + settings.shutdown_seconds)
@@ -79,6 +84,7 @@ def run_worker(settings: Settings) -> None:
     _on(signals.worker_ready, sweeper.start)
     _on(signals.worker_shutting_down, begin_stopping)
     _on(signals.worker_shutdown, sweeper.wait)
+    warnings.simplefilter("ignore", SecurityWarning)  # as root, it advises an option that mvcars lacks
     log.info("worker_starting", worker=name, jobs_at_once=settings.workers)
     app.Worker(
         hostname=name,

@@ -23,7 +23,7 @@ WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', re.IGNORECASE)
 Prefer = Annotated[
     str | None,
     Header(
-        description=f"`wait=N` holds the call until the job ends, for N seconds ({MAX_WAIT_SECONDS} at most).",
+        description=f"`wait=N` holds the call until the job ends, for N seconds up to {MAX_WAIT_SECONDS}.",
         examples=["wait=1"],
     ),
 ]

@@ -35,7 +35,7 @@ def find_server(folder: Path) -> Path:
         ) from error
 
 
-def server_command(program: Path, folder: Path, socket: Path) -> list[str]:
+def server_command(program: Path, folder: Path, socket: Path, **more: object) -> list[str]:
     options = {
         "dir": folder,
         "logfile": folder / "log",
@@ -50,6 +50,7 @@ def server_command(program: Path, folder: Path, socket: Path) -> list[str]:
         "save": "",
         # Redis and Valkey cannot read each other's snapshots, but both read plain commands.
         "aof-use-rdb-preamble": "no",
+        **more,
     }
     return [str(program), *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
 

@@ -23,7 +23,8 @@ app = typer.Typer(help="Create, list and revoke the projects' keys.", no_args_is
 def key(data_dir: DataDir = None) -> None:
     """Print the first API key."""
     if given := os.environ.get("MVCARS_API_KEY"):
-        return typer.echo(given)
+        typer.echo(given)
+        return
     home = home_at(data_dir)
     with terminal.exit_on_error():
         if not home.key_file.exists():

@@ -74,11 +74,11 @@ class Supervisor:
                 if child.status is not None:
                     where = f"{self._settings.data_dir}/redis/log" if child.name == "redis" else "its log"
                     raise MvcarsError(f"The {child.name} process stopped as it started; {where} says why.")
-            with suppress(OSError, HTTPException):
-                with closing(HTTPConnection(self._host, self._settings.port, timeout=EXIT_SECONDS)) as probe:
-                    probe.request("GET", "/readyz")
-                    if probe.getresponse().status == 200:
-                        return True
+            probe = HTTPConnection(self._host, self._settings.port, timeout=EXIT_SECONDS)
+            with suppress(OSError, HTTPException), closing(probe):
+                probe.request("GET", "/readyz")
+                if probe.getresponse().status == 200:
+                    return True
             time.sleep(TICK_SECONDS)
         return False
 

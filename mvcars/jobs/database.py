@@ -33,9 +33,10 @@ def key(*parts: object) -> str:
     return ":".join(map(str, ("mvcars", *parts)))
 
 
-def as_dict(pairs: Sequence[bytes]) -> dict[str, bytes]:
+def as_dict(pairs: Sequence[bytes]) -> dict[str, str]:
     """A hash as a step returns it: names and values in turn."""
-    return dict(zip(map(bytes.decode, pairs[::2]), pairs[1::2], strict=True))
+    texts = [each.decode() for each in pairs]
+    return dict(zip(texts[::2], texts[1::2], strict=True))
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Records:
         fields = record_id.isidentifier() and await self._database.redis.hgetall(key(kind.kind, record_id))
         if not fields or project not in (None, fields[b"project"].decode()):
             raise Refused("not_found")
-        return kind.model_validate({name.decode(): value for name, value in fields.items()})
+        return kind.model_validate({name.decode(): value.decode() for name, value in fields.items()})
 
     async def page(
         self, kind: type[R], project: str, filters: list[str], limit: int, cursor: int | None

@@ -25,7 +25,7 @@ def encode(result: "Result") -> bytes:
     table = result.table
     columns = {"feature": pa.array(table.index.astype("str"))}
     columns |= {name: pa.array(table[name]) for name in ("t_or", "q_value")}
-    rows = result.ranking().astype(np.uint32)
+    rows = np.lexsort([table[name] for name in ("p_value", "t_or", "q_value")]).astype(np.uint32)
     scores = pa.table(columns).take(rows).append_column("row", pa.array(rows))
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)

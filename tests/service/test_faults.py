@@ -1,0 +1,30 @@
+"""The scripts in benchmarks/service, in short."""
+
+import pytest
+
+from benchmarks.service import faults
+from benchmarks.service.load import load
+from benchmarks.service.soak import soak
+
+
+@pytest.mark.parametrize("scenario", faults.SCENARIOS)
+def test_the_service_survives(scenario, stack, files):
+    assert scenario(stack, files)
+
+
+def test_random_kills_lose_nothing(stack, files):
+    stack.settings["lease_seconds"] = faults.SHORT_LEASE_SECONDS
+    assert faults.random_kills(stack, files, jobs=24, kills=4).startswith("24 jobs succeeded")
+
+
+def test_many_clients_meet_no_error(service, files):
+    tally = load(service, files, clients=200, seconds=2)
+    assert not tally.errors
+    assert len(tally.polls) >= 150
+    assert set(tally.done) == {"jobs", "uploads", "downloads", "waits"}
+
+
+def test_jobs_leave_no_open_files_or_memory_behind(service, files):
+    early, late = soak(service, files, [10, 50])
+    assert late["worker files"] <= early["worker files"]
+    assert late["worker MB"] < early["worker MB"] + 20

@@ -1,0 +1,136 @@
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from benchmarks.service.stack import is_alive, until
+from benchmarks.service.studies import write_study
+from mvcars.client import JobFailed
+
+
+def test_a_job_gives_the_summary_of_the_library(lab, dataset, files):
+    accepted = lab.http.post("/v1/jobs", json={"dataset_id": dataset, "reference": "control", "alpha": 0.1})
+    assert (accepted.status_code, accepted.json()["state"]) == (202, "queued")
+    job = lab.http.get(accepted.headers["Location"], headers={"Prefer": "respond-async, wait=60"}).json()
+    assert (job["state"], job["progress"]["share"], job["error"]) == ("succeeded", 1, None)
+    assert job["summary"] == json.loads(json.dumps(files.result(reference="control", alpha=0.1).summary))
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "control"),
+        ({"reference": "placebo"}, "placebo"),
+        ({"reference": "control", "batch": "plate"}, "plate"),
+        ({"reference": "control", "alpha": 5}, "alpha"),
+        ({"reference": "control", "scale": "log"}, "scale"),
+    ],
+)
+def test_options_that_cannot_work_are_refused_before_the_queue(lab, dataset, options, words):
+    response = lab.http.post("/v1/jobs", json={"dataset_id": dataset, **options})
+    assert response.status_code == 422
+    assert words in response.json()["detail"]
+    assert lab.ids("/v1/jobs") == []
+
+
+def test_concurrent_retries_queue_one_job(lab, dataset):
+    def send(alpha):
+        body = {"dataset_id": dataset, "reference": "control", "alpha": alpha}
+        return lab.http.post("/v1/jobs", json=body, headers={"Idempotency-Key": "once"})
+
+    with ThreadPoolExecutor(8) as pool:
+        (made,) = {response.json()["id"] for response in pool.map(send, [0.1] * 8)}
+    assert lab.ids("/v1/jobs") == [made]
+    assert send(0.2).json()["code"] == "idempotency_key_reused"
+    lab.client.delete_job(made)
+    assert send(0.2).status_code == 202
+    lab.client.wait(*lab.ids("/v1/jobs"))
+
+
+def test_lists_are_filtered_and_paged(lab, files):
+    first, second = lab.upload(files, tags=["été:1"]), lab.upload(files)
+    jobs = [lab.submit([first, second][n % 2], tags=["all", f"n{n % 3}"]) for n in range(7)]
+    lab.client.wait(jobs[-1])
+    assert lab.ids("/v1/datasets", tag="été:1") == [first]
+    assert lab.ids("/v1/jobs", dataset_id=second) == jobs[5::-2]
+    assert lab.ids("/v1/jobs", tag=["all", "n0"], dataset_id=first, state="succeeded") == [jobs[6], jobs[0]]
+    assert lab.ids("/v1/jobs", state="failed") == []
+    for query in ("", "&tag=all&state=succeeded"):
+        pages, address = [], f"/v1/jobs?limit=3{query}"
+        while address:
+            page = lab.http.get(address).json()
+            pages.append([job["id"] for job in page["items"]])
+            address = page["next"]
+        assert pages == [jobs[6:3:-1], jobs[3:0:-1], jobs[:1]]
+
+
+def test_cancel_stops_a_running_job_and_drops_a_queued_one(service, lab, dataset):
+    computing = service.computing_process()
+    with service.stalling(dataset):
+        running, queued = lab.submit(dataset), lab.submit(dataset)
+        until(lambda: lab.client.job(running)["state"] == "running")
+        assert lab.http.get(f"/v1/jobs/{running}", headers={"Prefer": "wait=1"}).json()["state"] == "running"
+        assert lab.http.get(f"/v1/jobs/{running}/results.tsv").status_code == 409
+        assert lab.http.delete(f"/v1/datasets/{dataset}").json()["code"] == "dataset_in_use"
+        assert [lab.client.cancel(job)["state"] for job in (queued, running, running)] == ["canceled"] * 3
+        until(lambda: not is_alive(computing))
+    after = lab.client.wait(lab.submit(dataset))
+    assert lab.client.job(queued)["attempts"] == 0
+    assert lab.http.post(f"/v1/jobs/{after['id']}/cancel").json()["code"] == "job_ended"
+
+
+def test_progress_names_the_stage_that_is_under_way(service, lab, tmp_path):
+    job = lab.submit(lab.upload(write_study(tmp_path, 40_000, per_condition=8)), calibrate=True)
+    progress = until(lambda: (seen := lab.client.job(job)["progress"])["stage"] == "calibrating" and seen)
+    assert 0 < progress["share"] < 1
+    lab.client.delete_job(job)
+
+
+def test_projects_take_turns(service, new_project, files):
+    busy, modest = new_project(service), new_project(service)
+    plenty, single = busy.upload(files), modest.upload(files)
+    with service.stalling(plenty):
+        blocker, *many = [busy.submit(plenty) for _ in range(8)]
+        until(lambda: busy.client.job(blocker)["state"] == "running")
+        one = modest.submit(single)
+        time.sleep(0.2)
+    busy.client.cancel(blocker)
+    starts = [busy.client.wait(job)["started_at"] for job in many]
+    assert starts == sorted(starts)
+    assert modest.client.wait(one)["started_at"] < starts[1]
+
+
+def test_deleting_removes_records_and_files(service, lab, dataset, job):
+    other = lab.client.wait(lab.submit(dataset))["id"]
+    kept = {f"dataset/{dataset}", f"job/{other}.1"}
+    before = service.stored_files()
+    assert lab.http.delete(job["links"]["self"]).status_code == 204
+    assert before - service.stored_files() == {f"job/{job['id']}.1"}
+    assert kept <= service.stored_files()
+    assert lab.http.delete(f"/v1/datasets/{dataset}").status_code == 204
+    assert not kept & service.stored_files()
+    assert {lab.http.get(link).status_code for link in job["links"].values()} == {404}
+    assert lab.ids("/v1/jobs") == lab.ids("/v1/datasets") == []
+
+
+@pytest.mark.parametrize(
+    ("limit", "code"), [({"job_seconds": 0.3}, "time_limit"), ({"job_memory_bytes": "1MB"}, "memory_limit")]
+)
+def test_a_job_past_a_limit_fails_with_the_cause(stack, files, limit, code):
+    stack.settings |= limit
+    client = stack.start().client
+    dataset, computing = client.upload(**vars(files))["id"], stack.computing_process()
+    with (
+        stack.stalling(dataset),
+        pytest.raises(JobFailed, match=f"MVCARS_{next(iter(limit)).upper()}") as failure,
+    ):
+        client.wait(client.submit(dataset, reference="control")["id"])
+    assert (failure.value.job["error"]["code"], failure.value.job["attempts"]) == (code, 1)
+    assert not is_alive(computing)
+
+
+def test_a_worker_with_the_wrong_store_says_so(service, lab, dataset):
+    (service.folder / "data/store/dataset" / dataset).unlink()
+    with pytest.raises(JobFailed, match="same MVCARS_STORE_URL"):
+        lab.client.wait(lab.submit(dataset))

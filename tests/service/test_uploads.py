@@ -1,0 +1,183 @@
+import gzip
+import io
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+from benchmarks.service.stack import KEY
+from mvcars.inputs.payload import DatasetPayload
+
+
+def places(response):
+    assert response.headers["Content-Type"] == "application/problem+json"
+    return [fault.get("file") or fault["place"] for fault in response.json()["faults"]]
+
+
+def spoiled(files):
+    form = files.form()
+    for part in ("primary", "auxiliary"):
+        name, content = form[part]
+        header, first, rest = content.split(b"\n", 2)
+        form[part] = name, b"\n".join([header, first.rpartition(b"\t")[0] + b"\tsecret-word", rest])
+    return form
+
+
+def answer_to_headers_alone(stack, key, length):
+    """The status that comes back before any of the body is sent."""
+    with socket.create_connection(("127.0.0.1", stack.port), timeout=30) as connection:
+        connection.sendall(
+            f"POST /v1/datasets HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {key}\r\n"
+            f"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: {length}\r\n\r\n".encode()
+        )
+        return int(connection.recv(100).split()[1])
+
+
+def test_an_upload_says_what_was_understood(lab, files):
+    response = lab.http.post("/v1/datasets", files=files.form(), data={"tags": ["a", "b"]})
+    assert response.status_code == 201
+    assert response.json()["understood"] == files.dataset().understood
+    assert response.json()["tags"] == ["a", "b"]
+    assert lab.http.get(response.headers["Location"]).json() == response.json()
+
+
+def test_a_dataset_can_come_as_json(lab):
+    example = DatasetPayload.model_json_schema()["examples"][0]
+    response = lab.http.post("/v1/datasets", json=example | {"tags": ["lims"]})
+    assert response.status_code == 201
+    assert lab.ids("/v1/datasets", tag="lims") == [response.json()["id"]]
+    assert places(lab.http.post("/v1/datasets", json=example | {"primary": 3})) == ["primary"]
+
+
+def test_named_views_have_their_own_parents_and_scale(lab, files, tmp_path):
+    linear = tmp_path / "linear.tsv"
+    (2 ** pd.read_csv(files.auxiliary, sep="\t", index_col=0)).rename(str.upper).to_csv(linear, sep="\t")
+    parents = tmp_path / "parents.tsv"
+    parents.write_text("feature\tparent\n" + "".join(f"gene{n}\tGENE{n}\n" for n in range(1500)))
+    views = {"rna": files.auxiliary, "ribo": linear}
+    dataset = lab.client.upload(
+        files.primary, files.samples, views, {"ribo": parents}, auxiliary_scale={"ribo": "linear"}
+    )
+    scales = {name: view["scale"] for name, view in dataset["understood"]["auxiliaries"].items()}
+    assert scales == {"rna": "log", "ribo": "linear"}
+    job = lab.client.wait(lab.submit(dataset["id"]))
+    row = lab.http.get(f"/v1/jobs/{job['id']}/results.json?limit=1").json()[0]
+    assert (row["parent_rna"], row["parent_ribo"]) == ("gene0", "GENE0")
+
+
+def test_every_fault_comes_in_one_answer_and_nothing_is_kept(service, lab, files):
+    before = service.stored_files()
+    response = lab.http.post("/v1/analyze", files=spoiled(files), data={"alpha": "2", "colour": "red"})
+    assert response.status_code == 422
+    assert places(response) == ["form part colour", "option alpha", "primary.tsv", "auxiliary.tsv"]
+    assert "secret-word" in response.json()["detail"]
+    assert "secret-word" not in service.log_text()
+    assert (lab.ids("/v1/datasets"), service.stored_files(), service.scratch_files()) == ([], before, [])
+
+
+@pytest.mark.parametrize(
+    ("extra", "words"),
+    [
+        (("feature_data", (None, b"facts.tsv")), "-F feature_data=@FILE"),
+        (("auxiliary", ("again.tsv", b"x\n")), "auxiliary.rna"),
+        (("reference", (None, b"control")), "belongs to a job"),
+        (("scale", ("scale.txt", b"log")), "-F scale=VALUE"),
+        (("quantity", (None, b"\xff")), "UTF-8"),
+    ],
+)
+def test_slips_in_a_form_are_explained(lab, files, extra, words):
+    response = lab.http.post("/v1/datasets", files=[*files.form().items(), extra])
+    assert response.status_code == 422
+    assert words in response.json()["detail"]
+
+
+def test_bodies_that_are_not_a_whole_form_are_refused(lab, files):
+    assert places(lab.http.post("/v1/datasets", files={"primary": b"x\n"})) == ["form part samples"]
+    assert lab.http.post("/v1/datasets", data={"primary": "x"}).status_code == 415
+    whole = lab.http.build_request("POST", "/v1/datasets", files=files.form())
+    headers = {"Content-Type": whole.headers["Content-Type"]}
+    for body in (whole.read()[:-2000], b"no boundary here"):
+        assert lab.http.post("/v1/datasets", content=body, headers=headers).status_code == 400
+    assert lab.ids("/v1/datasets") == []
+
+
+def test_the_key_and_the_declared_size_are_checked_before_the_body(service):
+    assert answer_to_headers_alone(service, "wrong", 10**6) == 401
+    assert answer_to_headers_alone(service, KEY, 10**11) == 413
+
+
+def test_limits_hold_where_no_size_is_declared(stack, files):
+    stack.settings |= {"limits_bytes_sent": 10**6, "limits_bytes_unpacked": 10**6, "max_json_bytes": 1000}
+    http = stack.start(workers=0).http
+    opening = b'--b\r\nContent-Disposition: form-data; name="primary"; filename="p"\r\n\r\n'
+    for path, media_type in [
+        ("/v1/datasets", "multipart/form-data; boundary=b"),
+        ("/v1/datasets", "application/json"),
+        ("/v1/jobs", "application/json"),
+    ]:
+        chunks = iter([opening, *[b"1" * 10**5] * 30])
+        response = http.post(path, content=chunks, headers={"Content-Type": media_type})
+        assert (response.status_code, response.json()["code"]) == (413, "too_large")
+    bomb = files.form() | {"primary": ("bomb.gz", gzip.compress(b"a\t1.5\n" * 10**6))}
+    response = http.post("/v1/datasets", files=bomb)
+    assert (response.status_code, places(response)) == (413, ["bomb.gz"])
+    assert (stack.stored_files(), stack.scratch_files()) == (set(), [])
+
+
+def test_concurrent_retries_store_one_dataset(service, lab, files):
+    before = service.stored_files()
+
+    def send(form):
+        return lab.http.post("/v1/datasets", files=form, headers={"Idempotency-Key": "plate-7"})
+
+    with ThreadPoolExecutor(4) as pool:
+        (made,) = {response.json()["id"] for response in pool.map(send, [files.form()] * 4)}
+    assert lab.ids("/v1/datasets") == [made]
+    assert service.stored_files() - before == {f"dataset/{made}"}
+    assert send(spoiled(files)).json()["code"] == "idempotency_key_reused"
+
+
+def test_analyze_goes_from_files_to_the_table_or_the_report(lab, files):
+    def send(**fields):
+        data = {"reference": "control", "exclude_samples": ["s0", "s7"], "treatment": "", **fields}
+        return lab.http.post(
+            "/v1/analyze", files=files.form(), data=data, headers={"Idempotency-Key": str(fields)}
+        )
+
+    table = send()
+    assert table.content == files.tsv(reference="control", exclude_samples=["s0", "s7"])
+    assert lab.ids("/v1/jobs") == [send().headers["Location"].rpartition("/")[2]]
+    assert send(format="html").text.lower().startswith("<!doctype html>")
+
+
+def test_analyze_without_a_reference_lists_the_conditions_and_keeps_nothing(lab, files):
+    response = lab.http.post("/v1/analyze", files=files.form())
+    assert response.status_code == 422
+    assert "control" in response.json()["detail"]
+    assert lab.ids("/v1/datasets") == []
+
+
+def test_analyze_gives_the_link_of_a_job_that_takes_too_long(stack, files):
+    stack.settings["analyze_seconds"] = 0.1
+    response = stack.start(workers=0).http.post(
+        "/v1/analyze", files=files.form(), data={"reference": "control"}
+    )
+    assert response.status_code == 504
+    assert stack.http.get(response.json()["job"]).json()["state"] == "queued"
+
+
+@pytest.mark.parametrize(
+    ("parts", "rows"),
+    [
+        ({"primary": "proteins", "auxiliary": "rna"}, 8067),
+        ({"primary": "phosphosites", "auxiliary": "proteins", "parents": "phosphosite_parents"}, 31339),
+    ],
+)
+def test_the_colon_cohort(lab, real_data, parts, rows):
+    names = {part: f"{name}.tsv.gz" for part, name in parts.items()} | {"samples": "samples.tsv"}
+    form = {part: (name, (real_data / "colon" / name).read_bytes()) for part, name in names.items()}
+    response = lab.http.post("/v1/analyze", files=form, data={"reference": "MSS"})
+    table = pd.read_csv(io.BytesIO(response.content), sep="\t")
+    assert len(table) == rows
+    assert table["discovery"].sum() > (table["bh_q_value"] <= 0.05).sum()
