@@ -34,6 +34,10 @@ def expected_matrix(samples: list[str]) -> Expected:
 
 def samples_found(table: Table, samples: list[str], limits: Limits) -> int:
     """How many of these ids a matrix has, whichever way round it lies."""
+    if plain := len(set(samples).intersection(table.header)) or _in_rows(
+        table, samples, len(samples), limits
+    ):
+        return plain
     in_header = len(_select(table.header, samples, None).match)
     return max(in_header, _in_rows(table, samples, in_header, limits))
 
@@ -42,8 +46,10 @@ def select_samples(
     table: Table, sheet: Sheet, quantity: str | None, limits: Limits
 ) -> tuple[Table, Selection]:
     """The table with its samples in columns, and those columns."""
-    selection = _select(table.header, sheet.samples, quantity)
-    if not selection.export and _in_rows(table, sheet.samples, len(selection.match), limits):
+    # If the rows beat the best that the header could do, its thousands of feature ids need no matching.
+    turned = _in_rows(table, sheet.samples, len(sheet.samples), limits)
+    selection = Selection(Match(), ()) if turned else _select(table.header, sheet.samples, quantity)
+    if turned or (not selection.export and _in_rows(table, sheet.samples, len(selection.match), limits)):
         table = _turn(table, sheet)
         selection = _select(table.header, sheet.samples, quantity)
     elif 0 in selection.match.samples and not table.header[-1] and not table.holds_numbers(0):

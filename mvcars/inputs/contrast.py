@@ -36,7 +36,8 @@ def plan(outline: Outline, options: Options) -> Contrast:
         {conditions[sample] or "" for sample in outline.samples if sample not in excluded} - {""}
     )
     reference, treatment = _conditions(present, options, findings)
-    findings.raise_faults()
+    if not (reference and treatment):
+        findings.raise_faults()
 
     measured = set(outline.samples).union(*outline.auxiliary_samples.values())
     needed = named | pair | batches | numbers
@@ -58,13 +59,14 @@ def plan(outline: Outline, options: Options) -> Contrast:
             left_out |= dict.fromkeys(alone, "no partner in its pair")
     samples = sorted(conditions.keys() - left_out.keys())
 
-    _check_sizes(outline, options, conditions, (reference, treatment), left_out, findings)
     treated = np.array([conditions[sample] == treatment for sample in samples], bool)
-    design = encode_design(samples, pair, batches, numbers, findings)
-    findings.raise_faults()
     in_primary = np.isin(samples, outline.samples)
-    check_estimable(design, treated, in_primary, findings)
+    enough = _check_sizes(outline, options, conditions, (reference, treatment), left_out, findings)
+    design = encode_design(samples, pair, batches, numbers, findings) if enough else None
+    if design:
+        check_estimable(design, treated, in_primary, findings)
     findings.raise_faults()
+    assert design
 
     if not pair:
         unused = {name: column for name, column in sheet.items() if name not in needed}
@@ -136,7 +138,7 @@ def _columns(
 
 
 def _conditions(present: list[str], options: Options, findings: Findings) -> tuple[str, str]:
-    """The reference and the treatment, as the sheet spells them."""
+    """The reference and the treatment, as the sheet spells them. One that has a fault is empty."""
     choices = listed(present, CHOICES)
 
     def spelt(option: str, name: str) -> str:
@@ -159,19 +161,23 @@ def _conditions(present: list[str], options: Options, findings: Findings) -> tup
         findings.fault("The reference condition is not given.", fix, place="option reference")
     others = [each for each in present if each != reference]
     treatment = spelt("treatment", options.treatment) if options.treatment else others[0]
-    if not options.treatment and len(present) > 2:
-        fix = f"Set treatment to the one to compare with the reference: {listed(others, CHOICES)}."
-        findings.fault(f"There are {len(present)} conditions.", fix, place="option treatment")
-    elif reference and treatment == reference:
-        fix = f"Set treatment to another condition: {listed(others, CHOICES)}."
-        findings.fault("The treatment is the reference.", fix, place="option treatment")
-    findings.warnings += [
-        f"The conditions {quoted(each)} and {quoted(used)} were taken as different. If they are one, "
+    slips = [
+        f"The conditions {quoted(each)} and {quoted(used)} are taken as different. If they are one, "
         "spell them alike in the sheet."
         for used in (reference, treatment)
         for each in present
-        if each not in (reference, treatment) and _same(each, used)
+        if each != used and _same(each.rstrip("."), used)
     ]
+    findings.warnings += slips
+    if not options.treatment and len(present) > 2:
+        fix = f"Set treatment to the one to compare with the reference: {listed(others, CHOICES)}."
+        cause = f"There are {len(present)} conditions."
+        findings.fault(cause, " ".join([fix, *slips]), place="option treatment")
+        return reference, ""
+    if reference and treatment == reference:
+        fix = f"Set treatment to another condition: {listed(others, CHOICES)}."
+        findings.fault("The treatment is the reference.", fix, place="option treatment")
+        return reference, ""
     return reference, treatment
 
 
@@ -187,7 +193,9 @@ def _check_sizes(
     compared: tuple[str, str],
     left_out: dict[str, str],
     findings: Findings,
-) -> None:
+) -> bool:
+    """Whether both conditions have enough samples."""
+
     def size(samples: tuple[str, ...], condition: str) -> int:
         return sum(conditions[sample] == condition and sample not in left_out for sample in samples)
 
@@ -206,3 +214,4 @@ def _check_sizes(
             for name, samples in outline.auxiliary_samples.items()
             if size(samples, condition) < 2
         ]
+    return all(size(outline.samples, condition) >= options.min_values for condition in compared)

@@ -48,8 +48,8 @@ def encode_design(
     batches: dict[str, Column],
     numbers: dict[str, Column],
     findings: Findings,
-) -> Design:
-    """The design of these samples, less the columns that only repeat earlier ones."""
+) -> Design | None:
+    """The design of these samples, less the columns that only repeat earlier ones. None after a fault."""
 
     def codes(column: Column) -> NDArray[np.intp]:
         return np.unique([column[sample] or "" for sample in samples], return_inverse=True)[1]
@@ -57,8 +57,8 @@ def encode_design(
     groups = codes(*pair.values()) if pair else np.zeros(len(samples), np.intp)
     asked = [Term("batch", name, _indicators(codes(column))) for name, column in batches.items()]
     asked += [Term("adjust", name, _numbers(name, col, samples, findings)) for name, col in numbers.items()]
-    if findings.faults:
-        return Design(None, groups, [])
+    if not all(np.isfinite(term.columns).all() for term in asked):
+        return None
     span, terms = _Span(groups), []
     for term in asked:
         if new := [column for column in term.columns.T if span.add(column)]:

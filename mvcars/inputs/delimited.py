@@ -5,15 +5,19 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
+from isal import igzip, igzip_lib
 from pyarrow import csv as arrow_csv
 
 from mvcars.errors import Fault, InputError
 from mvcars.inputs.layout import (
+    FEWEST_HEAD_ROWS,
     HEAD_ROWS,
     WIDE,
     Layout,
@@ -26,13 +30,14 @@ from mvcars.inputs.layout import (
 )
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.numerals import MAYBE_THOUSANDS, MISSING
+from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table
 from mvcars.inputs.text import mask
 
 # A file up to this size is unpacked once. A larger one is first measured, a piece at a time.
 PIECE_BYTES = 32 * 2**20
 # The separator is chosen from this much of the file's start, made up to whole lines.
-HEAD_BYTES = 2**16
+HEAD_BYTES = 2**15
 # Arrow makes an array for each column of each block, so blocks grow with the columns.
 BLOCK_BYTES = 2**20
 BLOCK_BYTES_PER_COLUMN = 2**13
@@ -49,10 +54,13 @@ _MAYBE_THOUSANDS = re.compile(MAYBE_THOUSANDS)
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(
-    name: str, open_bytes: Callable[[], pa.NativeFile], expected: Expected, limits: Limits
-) -> Table:
-    data, separator = _load(name, open_bytes, limits)
+def read_delimited(source: Source, expected: Expected, limits: Limits, *, gzipped: bool) -> Table:
+    name = source.name
+    try:
+        data, separator = _load(name, partial(igzip.open if gzipped else open, source.path, "rb"), limits)
+    except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:
+        cause = f"The gzip file is damaged or cut short ({error})."
+        raise InputError(Fault(cause, "Copy it again.", name)) from None
     data = _to_utf8(name, data)
 
     def rows() -> Iterator[Row]:
@@ -66,18 +74,17 @@ def read_delimited(
     return table
 
 
-def _load(name: str, open_bytes: Callable[[], pa.NativeFile], limits: Limits) -> tuple[bytes, str]:
+def _load(name: str, open_bytes: Callable[[], IO[Any]], limits: Limits) -> tuple[bytes, str]:
     """The file's bytes and its separator, once it is known to be within the limits."""
     with open_bytes() as stream:
         first = piece = stream.read(PIECE_BYTES)
         separator, columns, above = _shape(first)
-        size = line_feeds = returns = separators = 0
+        size, totals = 0, np.zeros(3, int)
         while piece:
             size += len(piece)
             codes = np.frombuffer(piece, np.uint8)
-            line_feeds += np.count_nonzero(codes == ord("\n"))
-            returns += np.count_nonzero(codes == ord("\r"))
-            separators += np.count_nonzero(codes == ord(separator))
+            totals += [np.count_nonzero(codes == ord(mark)) for mark in ("\n", "\r", separator)]
+            line_feeds, returns, separators = totals.tolist()
             limits.check("bytes_unpacked", size, name)
             limits.check_shape(max(line_feeds, returns) - above, columns, name)
             # Rows may be longer than the first ones. Half leaves room for separators inside text.
@@ -95,8 +102,9 @@ def _shape(start: bytes) -> tuple[str, int, int]:
     """The separator, the usual number of them to a line, and the lines down to the header."""
     lines: list[bytes] = []
     for line in _LINE.finditer(start):
-        lines.append(_QUOTED.sub(b"q", line[0].replace(b"\0", b"")))
-        if len(lines) == HEAD_ROWS or (line.end() > HEAD_BYTES and len(lines) > 3):
+        plain = line[0].replace(b"\0", b"")  # enough of UTF-16 to count its separators
+        lines.append(_QUOTED.sub(b"q", plain) if b'"' in plain else plain)
+        if len(lines) == HEAD_ROWS or (line.end() > HEAD_BYTES and len(lines) >= FEWEST_HEAD_ROWS):
             break
     counts = {mark: [line.count(mark.encode()) for line in lines] for mark in "\t;,| "}
     usual = {
@@ -120,8 +128,9 @@ def _shape(start: bytes) -> tuple[str, int, int]:
 
 
 def _to_utf8(name: str, data: bytes) -> bytes:
-    # Tables of numbers look like noise to the check for garbled text, so that is turned off.
-    text = str(from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf).best() or "\0")
+    # Numbers look like noise to the check for garbled text, so that is off, and valid UTF-8 always wins.
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, enable_fallback=False)
+    text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default="\0"))
     if "\0" in text:
         fix = "Save it as TSV or CSV in UTF-8, as xlsx, or as Parquet. Of archives, only gzip is read."
         raise InputError(Fault("This is not a text file in a known encoding.", fix, name))
@@ -143,7 +152,6 @@ def _read_rectangle(
             parsed = arrow_csv.read_csv(
                 pa.py_buffer(data),
                 arrow_csv.ReadOptions(
-                    use_threads=False,
                     block_size=max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * width),
                     column_names=names,
                     skip_rows_after_names=layout.start,

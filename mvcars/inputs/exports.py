@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mvcars.inputs.table import Table
-from mvcars.inputs.text import Text, dotted, find_heading, mask, squeezed
+from mvcars.inputs.text import Text, find_heading, mask, squeezed, starting_with
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,21 @@ class Export:
             return {self.quantities[0]: columns}
         sets: dict[str, dict[int, str]] = {quantity: {} for quantity in self.quantities}
         # The longest first, since `MaxLFQ Intensity` also ends in `Intensity`.
-        labels = [(dotted(quantity), quantity) for quantity in sorted(self.quantities, key=len, reverse=True)]
+        patterns = {each: self._pattern(each) for each in sorted(self.quantities, key=len, reverse=True)}
         for at, heading in enumerate(header):
-            plain = dotted(heading)
-            for label, quantity in labels:
-                if self.label == "before" and plain.startswith(f"{label}."):
-                    sample = heading[len(label) + 1 :]
-                elif self.label == "after" and plain.endswith(f".{label}"):
-                    sample = _RUN_NUMBER.sub("", heading[: -len(label) - 1])
-                else:
-                    continue
-                if not _NO_SAMPLE.search(sample):
-                    sets[quantity][at] = sample
-                break
+            for quantity, pattern in patterns.items():
+                if found := pattern.fullmatch(heading):
+                    if not _NO_SAMPLE.search(found["sample"]):
+                        sets[quantity][at] = found["sample"]
+                    break
         return {quantity: columns for quantity, columns in sets.items() if columns}
+
+    def _pattern(self, quantity: str) -> re.Pattern[str]:
+        """A heading of this quantity, in any case and punctuation."""
+        words, sample = r"[\W_]*".join(squeezed(quantity)), "(?P<sample>.+)"
+        if self.label == "before":
+            return re.compile(rf"{words}[\W_]{sample}", re.IGNORECASE)
+        return re.compile(rf"{_RUN_NUMBER}{sample}[\W_]{words}\W?", re.IGNORECASE)
 
 
 _MAXQUANT = (
@@ -123,7 +125,7 @@ _DESCRIPTIVE = {
     for export in EXPORTS
     for heading in (*export.signature, *export.id_headings, "N.Sequences", "N.Proteotypic.Sequences")
 } | {"proteotypic", "precursorcharge"}
-_RUN_NUMBER = re.compile(r"^(\[\d+\] |X\.\d+\.\.)")  # Spectronaut's, and the same as R rewrites it
+_RUN_NUMBER = r"(?:\[\d+\] |X\.\d+\.\.)?"  # Spectronaut's, and the same as R rewrites it
 _NO_SAMPLE = re.compile(r"^(Combined|peptides)$|__\d$")  # totals, and MaxQuant's split by multiplicity
 
 
@@ -144,16 +146,13 @@ def set_aside(table: Table, ids: Text, export: Export | None) -> dict[str, NDArr
     names = ids if named is None else table.text(named)
     starts = {status: prefixes for status, (_, prefixes) in _MARKS.items()}
     starts["decoy"] += (_FRAGPIPE_DECOY,) * fragpipe
-    # One pass over all the ids, and the rest over the few that it finds.
-    any_start = "|".join(prefix for prefixes in starts.values() for prefix in prefixes)
-    suspects = np.flatnonzero(mask(pc.match_substring_regex(names, f"^(?:{any_start})")))
-    suspect_names = names.take(suspects).to_pylist()
+    prefixed = starting_with(names, tuple(chain(*starts.values())))
 
     rows, free = {}, np.ones(table.height, bool)
     for status, (headings, _) in _MARKS.items():
         column = find_heading(table.header, headings) if table.block is None else None
         marked = np.zeros_like(free) if column is None else mask(pc.equal(table.text(column), "+")).copy()
-        marked[suspects[[name.startswith(starts[status]) for name in suspect_names]]] = True
+        marked[[row for row, name in prefixed.items() if name.startswith(starts[status])]] = True
         if len(found := np.flatnonzero(marked & free)):
             rows[status], free[found] = found, False
     return rows

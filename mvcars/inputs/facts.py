@@ -11,7 +11,16 @@ from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.inputs.groups import Rows, find_rows
 from mvcars.inputs.numerals import MISSING
 from mvcars.inputs.table import Expected, Table, is_row_numbers
-from mvcars.inputs.text import Text, find_heading, from_strings, is_empty, mask, positions, squeezed
+from mvcars.inputs.text import (
+    Text,
+    examples,
+    find_heading,
+    from_strings,
+    heading_counter,
+    is_empty,
+    mask,
+    positions,
+)
 from mvcars.inputs.understood import FeatureDataUnderstood
 from mvcars.inputs.views import ID_CANDIDATES, ID_HEADINGS, ReadView
 
@@ -19,8 +28,7 @@ CONTROL_HEADINGS = ("control", "controls", "is control")
 YES = ("true", "t", "yes", "y", "1", "1.0", "1,0", "+", "x")
 NO = ("false", "f", "no", "n", "0", "0.0", "0,0", "-", *map(str.lower, MISSING))
 
-_KNOWN = set(map(squeezed, (*ID_HEADINGS, *CONTROL_HEADINGS)))
-EXPECTED_FACTS = Expected(lambda words: len(_KNOWN.intersection(map(squeezed, words))))
+EXPECTED_FACTS = Expected(heading_counter(*ID_HEADINGS, *CONTROL_HEADINGS))
 
 
 @dataclass(frozen=True)
@@ -85,14 +93,9 @@ def _join(table: Table, primary: ReadView) -> tuple[int, Text, Rows]:
             rows, _ = find_rows(names, ids, np.asarray(pc.sort_indices(ids), np.intp))
             if (rows >= 0).any():
                 return at, ids, rows
-    raise InputError(
-        Fault(
-            f"None of the primary features is here. It lists {listed(table.text(order[0])[:EXAMPLES].to_pylist())}; "
-            f"the primary view has {listed(features[:EXAMPLES].to_pylist())}.",
-            "Put the primary view's ids in the first column.",
-            table.name,
-        )
-    )
+    theirs, ours = examples(table.text(order[0])), examples(features)
+    cause = f"None of the primary features is here. It lists {theirs}; the primary view has {ours}."
+    raise InputError(Fault(cause, "Put the primary view's ids in the first column.", table.name))
 
 
 def _check(table: Table, ids: Text, columns: dict[int, NDArray[np.float64]], findings: Findings) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +13,7 @@ from mvcars.errors import Fault, InputError
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table, from_frame
+from mvcars.inputs.text import as_text, utf8_bytes
 
 Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any]
 
@@ -42,17 +42,15 @@ def fingerprint(given: Input, table: Table) -> str:
         with given.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     digest = hashlib.sha256(json.dumps([table.header, table.height]).encode())
-    for column, cells in enumerate(table.columns):
+    arrays: list[np.ndarray] = []
+    for cells in table.columns:
         if pa.types.is_floating(cells.type):
-            digest.update(np.ascontiguousarray(cells, np.float64))
-            continue
-        text = table.text(column)
-        _, offsets, characters = text.buffers()
-        ends = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
-        digest.update(np.diff(ends).astype(np.uint32))
-        digest.update(characters[ends[0] : ends[-1]] if characters else b"")
-    if table.block is not None:
-        digest.update(np.ascontiguousarray(table.block.T))
+            arrays.append(np.asarray(cells, np.float64))
+        else:
+            characters, bounds = utf8_bytes(as_text(cells, trim=False))
+            arrays += [np.diff(bounds).astype(np.uint32), characters]
+    for array in arrays if table.block is None else (*arrays, table.block.T):
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
@@ -79,16 +77,7 @@ def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
         raise InputError(Fault(cause, "Save it as xlsx with no password, or as CSV.", source.name))
     from mvcars.inputs.delimited import read_delimited
 
-    compression = "gzip" if magic.startswith(_GZIP) else None
-    try:
-        return read_delimited(
-            source.name, partial(pa.input_stream, source.path, compression), expected, limits
-        )
-    except OSError as error:
-        if not compression or error.errno:
-            raise
-        cause = f"The gzip file is damaged or cut short ({error})."
-        raise InputError(Fault(cause, "Copy it again.", source.name)) from None
+    return read_delimited(source, expected, limits, gzipped=magic.startswith(_GZIP))
 
 
 def _read_parquet(source: Source, limits: Limits) -> pd.DataFrame:

@@ -18,14 +18,17 @@ from mvcars.inputs.text import as_text, from_strings, is_empty, mask
 
 # The header is looked for in this many rows, and in fewer where they are long.
 HEAD_ROWS = 200
-HEAD_CELLS = 5_000
+HEAD_CELLS = 2_000
 FEWEST_HEAD_ROWS = 12
+# A header is known by this many of its first cells.
+KNOWN_CELLS = 500
 # Past this many columns a table can only have its samples in rows, and is stored the other way round.
 WIDE = 50_000
 # Cells that are held as Python strings at one time.
 BATCH_CELLS = 500_000
 
 _NUMERAL = re.compile(NUMERAL)
+_PROSE = re.compile(r"^\W*$|^\D+ ")
 
 Row = list[str]
 
@@ -45,13 +48,13 @@ def take_head(rows: Iterator[Row]) -> list[Row]:
     for row in islice(rows, HEAD_ROWS):
         head.append(row)
         cells += len(row)
-        if cells > HEAD_CELLS * (1 if len(head) >= FEWEST_HEAD_ROWS else HEAD_ROWS) and len(head) > 3:
+        if cells > BATCH_CELLS or (cells > HEAD_CELLS and len(head) >= FEWEST_HEAD_ROWS):
             break
     return head
 
 
 def find_layout(name: str, head: list[Row], expected: Expected) -> Layout:
-    rows = {at: [cell.strip() for cell in row] for at, row in enumerate(head) if any(map(str.strip, row))}
+    rows = {at: list(map(str.strip, row)) for at, row in enumerate(head) if any(map(str.strip, row))}
     if not any(len(row) > 1 for row in rows.values()):
         raise no_table(name)
     if rows.get(0, [""])[0] in ("#1.2", "#1.3") and 1 in rows and 2 in rows:
@@ -130,7 +133,7 @@ def _gct_layout(name: str, head: list[Row]) -> Layout:
 
 
 def _is_comment(row: Row) -> bool:
-    return row[0].startswith("#") and not row[0].isupper()  # but #N/A and #NAME? are ids gone wrong
+    return row[0].startswith("#")
 
 
 def _header_row(rows: dict[int, Row], expected: Expected) -> int:
@@ -142,7 +145,7 @@ def _header_row(rows: dict[int, Row], expected: Expected) -> int:
     shortest = len(rows[first]) - 1
 
     def known(at: int) -> int:
-        words = [cell for cell in rows[at][:HEAD_CELLS] if cell and not _NUMERAL.match(cell)]
+        words = [cell for cell in rows[at][:KNOWN_CELLS] if cell and not _NUMERAL.match(cell)]
         return expected.recognise(words) if words and len(rows[at]) >= min(shortest, fullest - 1) else 0
 
     if known(first) > 1:
@@ -161,15 +164,22 @@ def _even_rows(
 ) -> Iterator[Row]:
     """The rows at the header's width. Their numbers are added to `lines`."""
     uneven: list[tuple[int, Row]] = []
+    notes: list[tuple[int, Row]] = []
     for line, row in rows:
         if len(row) != width:
             if not any(map(str.strip, row)) or _is_comment(row):
+                continue
+            if expected.matrix and len(row) == 1 and _PROSE.search(row[0].strip()):
+                notes.append((line, row))
                 continue
             # In a matrix a short row may have lost any of its cells, and the rest would change sample.
             if any(map(str.strip, row[width:])) or (expected.matrix and len(row) < width):
                 uneven.append((line, row if len(uneven) < EXAMPLES else []))
                 continue
             row = (row + [""] * width)[:width]
+        # Only below the table is a line of prose a footnote; inside it, it may be a broken row.
+        uneven += notes
+        notes.clear()
         lines.append(line)
         yield row
     if uneven:

@@ -1,11 +1,9 @@
 """Which column is which of the sheet's samples."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-
-from mvcars.inputs.text import dotted
 
 # A sample's id is looked for inside names of up to this many words.
 MOST_WORDS = 40
@@ -15,6 +13,7 @@ _EXTENSIONS = re.compile(
     r"(\.?Aligned)?(\.(raw|d|dia|wiff2?|mzml|mzxml|htrms|bam|sam|cram|fastq|fq|gz|out|sorted|sortedByCoord))+$",
     re.IGNORECASE,
 )
+_PUNCTUATION = re.compile(r"[\W_]")
 _R_PREFIX = re.compile(r"^x(?=[\d.])")
 _WORD = re.compile(r"[^\W_]+")
 
@@ -27,7 +26,7 @@ class Match:
     sets: dict[str, dict[int, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
-        return len(self.samples) + sum(min(map(len, each)) for each in self.ambiguous)
+        return len(self.samples) + sum(min(len(ids), len(columns)) for ids, columns in self.ambiguous)
 
 
 def match_columns(names: Mapping[int, str], samples: Collection[str]) -> Match:
@@ -39,7 +38,7 @@ def match_columns(names: Mapping[int, str], samples: Collection[str]) -> Match:
 
 
 def _as_r_writes(name: str) -> str:
-    return _R_PREFIX.sub("", dotted(name))
+    return _R_PREFIX.sub("", _PUNCTUATION.sub(".", name.lower()))
 
 
 def _stem(name: str) -> str:
@@ -55,8 +54,11 @@ _SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold, _as_r_writes,
 
 
 def _match_whole(names: Mapping[int, str], samples: Collection[str]) -> Match:
-    match = Match()
-    columns, unmatched = {at: name for at, name in names.items() if name}, set(samples)
+    unmatched, times = set(samples), Counter(names.values())
+    # Names that are just as the sheet has them are the usual case, and need no more work.
+    match = Match({at: name for at, name in names.items() if name in unmatched and times[name] == 1})
+    unmatched.difference_update(match.samples.values())
+    columns = {at: name for at, name in names.items() if name and at not in match.samples}
     for spelling in _SPELLINGS:
         if not columns or not unmatched:
             break
@@ -106,7 +108,8 @@ def _ids_inside(name: str, by_words: Mapping[tuple[str, ...], list[str]]) -> dic
     """The samples whose ids stand as whole words in a name, each with the rest of the name."""
     spans = list(_WORD.finditer(name))[-MOST_WORDS:]
     words = tuple(span[0].lower() for span in spans)
-    found, covered = {}, 0
+    found: dict[str, str] = {}
+    covered = 0
     for start in range(len(words)):
         # The longest id wins: `A_1` is not also the sample `A`, nor the sample `1`.
         end = next(

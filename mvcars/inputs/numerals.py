@@ -1,5 +1,6 @@
 """Text as numbers: missing values, decimal commas and separators of thousands."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -16,6 +17,8 @@ MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "-Inf")
 BARE_INTEGERS = 3
 # The share of the cells with a separator of thousands that must be beyond doubt.
 PROOF_SHARE = 0.05
+# Rows that nearly always show what a table holds, so that the rest need no look.
+GLANCE = 200
 
 _MISSING = pa.array([word.lower() for word in MISSING])
 NUMERAL = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
@@ -46,11 +49,11 @@ def parse_numbers(cells: Cells) -> Numbers:
     """Read cells that were written together, and so must share a decimal mark."""
     text = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
     text = pc.if_else(pc.is_in(text, _MISSING), None, text)
-    try:
-        values = _floats(text)
-    except pa.ArrowInvalid:
-        return _parse_local_style(text)
-    return Numbers(values, _maybe_thousands(text, "."))
+    with suppress(pa.ArrowInvalid):
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return Numbers(_floats(text), _maybe_thousands(text, "."))
+        return Numbers(_floats(pc.replace_substring(text, ",", ".")), _maybe_thousands(text, ","))
+    return _parse_local_style(text)
 
 
 def is_numeral(text: Text) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -103,12 +106,14 @@ def _without_thousands(text: Cells) -> Cells:
 
 def _maybe_thousands(text: Cells, mark: str) -> list[Unreadable]:
     """Cells such as 1,234 among cells such as 987, where the mark may as well separate thousands."""
-    marked = text.filter(pc.match_substring(text, mark))
-    # The first few nearly always settle it.
-    if not len(marked) or not all(_matching(part, MAYBE_THOUSANDS).all() for part in (marked[:100], marked)):
+    for part in (text[:GLANCE], text):
+        marked = mask(pc.match_substring(part, mark))
+        if not _matching(part.filter(marked), MAYBE_THOUSANDS).all():
+            return []
+    if not marked.any():
         return []
     if np.count_nonzero(_matching(text, r"^[+-]?[1-9]\d{0,2}$")) < BARE_INTEGERS:
         return []
     cause = f"can be read in two ways: its {_MARKS[mark]} may mark decimals or thousands."
     fix = "Save the numbers with no separator of thousands, or with other than three decimals."
-    return [Unreadable(np.flatnonzero(mask(pc.match_substring(text, mark))), cause, fix)]
+    return [Unreadable(np.flatnonzero(marked), cause, fix)]

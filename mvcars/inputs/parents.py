@@ -7,18 +7,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import EXAMPLES, counted, listed
+from mvcars.inputs.findings import counted, listed
 from mvcars.inputs.groups import Rows, find_rows
 from mvcars.inputs.table import Expected, Table, is_row_numbers
 from mvcars.inputs.text import (
     Text,
     as_text,
     empty_as_null,
+    examples,
     find_heading,
     from_strings,
+    heading_counter,
     mask,
     positions,
-    squeezed,
+    repeated,
 )
 from mvcars.inputs.views import ReadView
 
@@ -29,8 +31,7 @@ FEWEST_MATCHED = 0.05
 # With this share matched, no looser spelling or other pair of columns is tried.
 WELL_MATCHED = 0.5
 
-_KNOWN = set(map(squeezed, (*FEATURE_HEADINGS, *PARENT_HEADINGS)))
-EXPECTED_PARENTS = Expected(lambda words: len(_KNOWN.intersection(map(squeezed, words))))
+EXPECTED_PARENTS = Expected(heading_counter(*FEATURE_HEADINGS, *PARENT_HEADINGS))
 
 
 @dataclass(frozen=True)
@@ -73,17 +74,13 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
         raise InputError(
             Fault(
                 f"Only {best.matched:,} of {counted(len(ids), 'feature')} have a parent here. "
-                f"{(listing.name if listing else primary.understood['file'])} has {_examples(examples)}; "
-                f"this view has {_examples(auxiliary.names['id'])}.",
+                f"{(listing.name if listing else primary.understood['file'])} has {examples(examples)}; "
+                f"this view has {examples(auxiliary.names['id'])}.",
                 "Use the same kind of id in both, or give parents: a table of feature and parent.",
                 auxiliary.understood["file"],
             )
         )
     return best
-
-
-def _examples(names: Text) -> str:
-    return listed(pc.unique(empty_as_null(names).drop_null())[:EXAMPLES].to_pylist())
 
 
 def _loose(names: Text) -> Text:
@@ -115,7 +112,7 @@ def _listed_parents(table: Table, ids: Text, view: str) -> Text:
     features, parents = _columns(table, ids, view)
     known = mask(pc.invert(pc.is_in(parents, from_strings(["", "NA", "#N/A"]))))
     pairs = pa.table({"feature": features, "parent": parents}).filter(known)
-    if pc.count_distinct(pairs["feature"]).as_py() < len(pairs):
+    if repeated(as_text(pairs["feature"])):
         pairs = (
             pairs.sort_by("parent").group_by("feature", use_threads=False).aggregate([("parent", "distinct")])
         )
@@ -125,8 +122,8 @@ def _listed_parents(table: Table, ids: Text, view: str) -> Text:
     if not (rows >= 0).any():
         raise InputError(
             Fault(
-                f"No primary feature has a parent in this table. It lists {_examples(features)}; "
-                f"the primary view has {_examples(ids)}.",
+                f"No primary feature has a parent in this table. It lists {examples(features)}; "
+                f"the primary view has {examples(ids)}.",
                 "Put the primary view's ids in a column `feature`, and their parents in a column `parent`.",
                 table.name,
             )

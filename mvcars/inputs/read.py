@@ -49,9 +49,10 @@ def read_dataset(
     linked = {}
     for name, other in others.items():
         listed_as = name if name in listings else UNNAMED
-        if main and other and listings.get(listed_as, True):
+        listing = listings.get(listed_as)
+        if main and other and (listing or listed_as not in listings):
             with findings.attempt():
-                linked[name] = _link(name, main, other, listings.get(listed_as), findings)
+                linked[name] = _link(name, main, other, listing, findings)
     facts = Facts()
     if (
         feature_data is not None
@@ -112,7 +113,7 @@ class _Reader:
         table = self.open(primary, "primary", expected_matrix(ids))
         if listing is None:
             return None, None
-        if table and not listing.indexed:
+        if table:
             column = choose_ids(listing, candidates, lambda ids: samples_found(table, ids, self.limits))
         sheet = read_sheet(listing, column, self.findings)
         return sheet, self.view(table, sheet, Reading(self.options.scale, "scale", self.options.quantity))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mvcars.errors import Fault, InputError
 from mvcars.inputs.findings import Findings, counted
+from mvcars.inputs.numerals import GLANCE
 from mvcars.options import Scale
 
 # 2 to this power is past any instrument's intensities.
@@ -16,6 +17,8 @@ LOG_CEILING = 40
 # but it takes this many values to be sure.
 LOG_MEDIAN = 5
 ENOUGH_VALUES = 200
+# Up to this share of values past the ceiling may be typing errors among logs.
+STRAYS = 0.005
 # Past this, values are logs only in some other unit. Linear ones give themselves away by their long
 # tail (the 99th percentile over the median), or by their size.
 LOG_ABSURD = 100
@@ -25,8 +28,6 @@ LINEAR_MEDIAN = 1e5
 PLACEHOLDER_GAP = 8
 # Sums of squares of larger values overflow.
 LARGEST = 1e100
-# Rows that nearly always show whether a table has fractions.
-GLANCE = 100
 
 Matrix = NDArray[np.float64]
 
@@ -57,11 +58,15 @@ class _Spread:
     def small(self) -> bool:
         return bool(self.high < LOG_CEILING) and self.fractional
 
+    @cached_property
+    def log_but_for_a_few(self) -> bool:
+        if not self.fractional or np.count_nonzero(self.values >= LOG_CEILING) > STRAYS * self.values.size:
+            return False
+        return len(self.nonzero) >= ENOUGH_VALUES and bool(np.median(self.nonzero) > LOG_MEDIAN)
+
     @property
     def surely_log(self) -> bool:
-        return (
-            self.small and len(self.nonzero) >= ENOUGH_VALUES and bool(np.median(self.nonzero) > LOG_MEDIAN)
-        )
+        return self.small and self.log_but_for_a_few
 
     @property
     def surely_linear(self) -> bool:
@@ -88,7 +93,9 @@ def to_scale(
     scale, reason = (declared, f"set by {option}") if declared != "auto" else _infer(spread, known)
     if scale == "auto":
         raise refusal(
-            f"All the values are whole numbers ({spread}). Are they counts, intensities or logs?",
+            f"Nearly all the values are below {LOG_CEILING}, as logs are, but {spread}. Are those mistyped?"
+            if spread.fractional
+            else f"All the values are whole numbers ({spread}). Are they counts, intensities or logs?",
             f"Set {option} to counts (reads, spectra), linear (intensities) or log (base 2).",
         )
     if scale == "log":
@@ -122,7 +129,7 @@ def _infer(spread: _Spread, known: Scale | None) -> tuple[Scale, str]:
         return "log", "some values are negative"
     if spread.small:
         return "log", f"the values are fractional and all below {LOG_CEILING}"
-    if spread.fractional:
+    if spread.fractional and not spread.log_but_for_a_few:
         return "linear", f"the values are fractional and reach {spread.high:.4g}"
     return "auto", ""
 
@@ -138,7 +145,7 @@ def _checked_logs(spread: _Spread, file: str, findings: Findings) -> Matrix:
     ):
         zeros = values == 0
         findings.warnings.append(
-            f"{file}: {counted(np.count_nonzero(zeros), 'zero')} among log values that are otherwise "
+            f"{file}: {counted(int(zeros.sum()), 'zero')} among log values that are otherwise "
             f"{PLACEHOLDER_GAP} or more counted as missing."
         )
         return np.where(zeros, np.nan, values)

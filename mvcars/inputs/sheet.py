@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
 from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.table import Expected, Table, check_ids, is_row_numbers
-from mvcars.inputs.text import find_heading, squeezed
+from mvcars.inputs.text import find_heading, from_strings, heading_counter, to_index
 from mvcars.inputs.understood import SheetUnderstood
 
 ID_HEADINGS = ("sample", "sample id", "sample name", "samples", "label", "experiment", "source name", "id")
@@ -22,8 +23,7 @@ MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
 # The ids are looked for in this many columns.
 ID_CANDIDATES = 12
 
-_KNOWN = {squeezed(heading) for heading in (*ID_HEADINGS, *CONDITION_HEADINGS, "replicate", "batch")}
-EXPECTED_SHEET = Expected(lambda words: len(_KNOWN.intersection(map(squeezed, words))))
+EXPECTED_SHEET = Expected(heading_counter(*ID_HEADINGS, *CONDITION_HEADINGS, "replicate", "batch"))
 
 Column = dict[str, str | None]  # sample to cell
 
@@ -36,8 +36,9 @@ class Sheet:
     columns: dict[str, Column]
 
     def frame(self) -> pd.DataFrame:
-        cells = [[column[sample] for column in self.columns.values()] for sample in self.samples]
-        return pd.DataFrame(cells, self.samples, list(self.columns), dtype=object)
+        return sheet_frame(
+            self.samples, {name: list(column.values()) for name, column in self.columns.items()}
+        )
 
     def by_condition(self, samples: Iterable[str]) -> dict[str, int]:
         name = condition_column(list(self.columns))
@@ -71,9 +72,11 @@ def id_candidates(table: Table, limits: Limits) -> dict[int, list[str]]:
 
 
 def choose_ids(table: Table, candidates: dict[int, list[str]], found: Callable[[list[str]], int]) -> int:
-    """The column of ids: the one headed so if the matrix has its values, and else the one with the most."""
+    """The column of ids: the index or the one headed so, if the matrix has them; else the best match."""
     likeliest = next(iter(candidates))
-    if likeliest == find_heading(table.header, ID_HEADINGS) and found(candidates[likeliest]):
+    if (table.indexed or likeliest == find_heading(table.header, ID_HEADINGS)) and found(
+        candidates[likeliest]
+    ):
         return likeliest
     conditions = find_heading(table.header, CONDITION_HEADINGS)
     return max(candidates, key=lambda at: 0 if at == conditions else found(candidates[at]))
@@ -126,7 +129,14 @@ def condition_column(header: list[str]) -> str | None:
     return None if at is None else header[at]
 
 
+def sheet_frame(samples: list[str], columns: dict[str, list[str | None]]) -> pd.DataFrame:
+    cells = np.array(list(columns.values()), object).reshape(len(columns), len(samples))
+    return pd.DataFrame(
+        cells.T, to_index(from_strings(samples)), to_index(from_strings(list(columns))), dtype=object
+    )
+
+
 def sheet_columns(frame: pd.DataFrame) -> dict[str, Column]:
-    samples = frame.index.tolist()
-    cells = frame.to_numpy(object, na_value=None).T.tolist()
-    return {name: dict(zip(samples, each, strict=True)) for name, each in zip(frame, cells, strict=True)}
+    samples, values = frame.index.tolist(), frame.to_numpy(object)
+    cells = np.where(pd.isna(values), np.array(None), values).T.tolist()
+    return {str(name): dict(zip(samples, each, strict=True)) for name, each in zip(frame, cells, strict=True)}

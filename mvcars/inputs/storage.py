@@ -14,6 +14,7 @@ from numpy.lib.format import read_array, write_array
 
 from mvcars.dataset import Auxiliary, Dataset, Outline, View
 from mvcars.errors import MvcarsError
+from mvcars.inputs.sheet import sheet_columns, sheet_frame
 from mvcars.inputs.text import to_frame, to_index
 
 FORMAT_VERSION = 1
@@ -47,7 +48,7 @@ def load_dataset(file: BinaryIO) -> Dataset:
         for name, view in zip(header["auxiliaries"], others, strict=True)
     }
     feature_data = {name: read_array(file) for name in header["feature_data"]}
-    sheet = _sheet_from_json(header["sheet"])
+    sheet = sheet_frame(**header["sheet"])
     controls = read_array(file)
     return Dataset(
         primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"]
@@ -61,7 +62,7 @@ def dump_outline(outline: Outline) -> bytes:
 def load_outline(data: bytes) -> Outline:
     stored = _load_json(data)
     others = {name: tuple(samples) for name, samples in stored["auxiliary_samples"].items()}
-    sheet = _sheet_from_json(stored["sheet"])
+    sheet = sheet_frame(**stored["sheet"])
     return Outline(sheet, tuple(stored["samples"]), others, stored["features"], stored["controls"])
 
 
@@ -80,12 +81,8 @@ def _load_json(data: bytes) -> dict[str, Any]:
 
 
 def _sheet_to_json(sheet: pd.DataFrame) -> dict[str, Any]:
-    cells = sheet.to_numpy(object, na_value=None).tolist()
-    return {"samples": sheet.index.tolist(), "columns": sheet.columns.tolist(), "cells": cells}
-
-
-def _sheet_from_json(stored: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(stored["cells"], stored["samples"], stored["columns"], dtype=object)
+    columns = {name: list(column.values()) for name, column in sheet_columns(sheet).items()}
+    return {"samples": sheet.index.tolist(), "columns": columns}
 
 
 def _load_view(file: BinaryIO, samples: list[str], counts: bool, set_aside: list[str]) -> View:

@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 from mvcars.errors import Fault, InputError
 from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
-from mvcars.inputs.numerals import Cells, Unreadable, is_numeral, parse_numbers
+from mvcars.inputs.numerals import GLANCE, Cells, Unreadable, is_numeral, parse_numbers
 from mvcars.inputs.text import Text, as_text, from_strings, is_empty
-
-# Rows that are enough to tell a column of numbers from one of words.
-GLANCE = 200
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class Table:
 
     def rows_at(self, rows: Sequence[int] | NDArray[np.intp]) -> str:
         """Where these rows are, for a message."""
-        numbers = np.asarray(rows) + 1 if self.lines is None else self.lines[rows]
+        numbers = np.asarray(rows) + 1 if self.lines is None else self.lines[np.asarray(rows)]
         noun = "column" if self.flipped else "row"
         return f"{noun}{'s' if len(rows) > 1 else ''} {listed(numbers.tolist())}"
 
@@ -81,7 +78,7 @@ class Table:
             values, unreadable = _parse_columns([self.cells(column) for column in columns])
         if (infinite := np.isinf(values)).any():
             fix = "Write a number, or NA if the value is missing."
-            unreadable.append(Unreadable(np.flatnonzero(values.T == np.inf), "is infinite.", fix))
+            unreadable.append(Unreadable(np.flatnonzero(np.isposinf(values.T)), "is infinite.", fix))
             values = np.where(infinite, np.nan, values)
         for each in unreadable:
             for cell in each.cells[:EXAMPLES].tolist():
@@ -95,6 +92,10 @@ class Table:
     def select(self, columns: Sequence[int]) -> "Table":
         cells = [self.cells(column) for column in columns]
         return replace(self, header=[self.header[column] for column in columns], columns=cells, block=None)
+
+    def first_rows(self, rows: int) -> "Table":
+        block = None if self.block is None else self.block[:rows]
+        return replace(self, columns=[cells[:rows] for cells in self.columns], block=block)
 
     def transposed(self) -> "Table":
         """The table with its first column as the header."""

@@ -1,7 +1,8 @@
 """Columns of text. They are Arrow arrays, so that a million ids cost no Python loop."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -10,14 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mvcars.inputs.findings import EXAMPLES, listed
+
 Text: TypeAlias = pa.LargeStringArray
 
 _PUNCTUATION = re.compile(r"[\W_]")
+_STR = pd.StringDtype("pyarrow", na_value=np.nan)
+_KEEP_BYTES = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C16)  # even, so that a short id, which is both its ends, keeps every bit
 
 
-def as_text(cells: pa.Array | pa.ChunkedArray) -> Text:
+def as_text(cells: pa.Array | pa.ChunkedArray, *, trim: bool = True) -> Text:
     """Cells of any type as text with no outer spaces. A missing one is empty."""
-    text = pc.utf8_trim_whitespace(cells.cast(pa.large_string()))
+    text = cells if cells.type == pa.large_string() else cells.cast(pa.large_string())
+    text = pc.utf8_trim_whitespace(text) if trim else text
     text = text.fill_null("") if text.null_count else text
     if isinstance(text, pa.ChunkedArray):
         return text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
@@ -46,23 +53,63 @@ def positions(wanted: Text, among: Text) -> NDArray[np.intp]:
     return np.asarray(pc.index_in(wanted, among, skip_nulls=True).fill_null(-1), np.intp)
 
 
+def utf8_bytes(text: Text) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    """All the cells' bytes end to end, and where each cell starts and the last one ends."""
+    _, offsets, characters = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
+    return np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+
+def _ends(text: Text) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+    """Each cell's first and last eight bytes as numbers, which sift ids ten times as fast as their text."""
+    characters, bounds = utf8_bytes(text)
+    padded = np.concatenate([characters, np.zeros(8, np.uint8)])
+    words = np.ndarray(len(characters) + 1, "<u8", padded, strides=(1,))
+    starts, keep = bounds[:-1], _KEEP_BYTES[np.minimum(np.diff(bounds), 8)]
+    return words[starts] & keep, words[np.maximum(bounds[1:] - 8, starts)] & keep
+
+
+def repeated(text: Text) -> list[str]:
+    """The texts that stand more than once, sorted."""
+    first, last = _ends(text)
+    if np.diff(np.sort(first + last * _MIXER)).all():
+        return []
+    texts, counts = pc.value_counts(text).flatten()
+    return sorted(texts.filter(pc.greater(counts, 1)).to_pylist())
+
+
+def starting_with(text: Text, prefixes: tuple[str, ...]) -> dict[int, str]:
+    """The cells that start with one of the prefixes, by row. Each prefix has at least four bytes."""
+    starts = np.array([int.from_bytes(prefix.encode()[:4], "little") for prefix in prefixes], np.uint32)
+    suspects = np.flatnonzero(np.isin(_ends(text)[0].astype(np.uint32), starts))
+    cells = zip(suspects.tolist(), text.take(suspects).to_pylist(), strict=True)
+    return {row: cell for row, cell in cells if cell.startswith(prefixes)}
+
+
+def examples(names: Text) -> str:
+    """The first few names, for a message."""
+    return listed(pc.unique(empty_as_null(names).drop_null())[:EXAMPLES].to_pylist())
+
+
 def to_index(text: Text) -> pd.Index:
-    return pd.Index(pd.array(text, dtype="str"), copy=False)
+    return pd.Index(pd.array(text, dtype=_STR), copy=False)
 
 
 def to_frame(columns: Mapping[str, Text], rows: int) -> pd.DataFrame:
-    arrays = {name: pd.array(text, dtype="str") for name, text in columns.items()}
+    arrays = {name: pd.array(text, dtype=_STR) for name, text in columns.items()}
     return pd.DataFrame(arrays, pd.RangeIndex(rows), copy=False)
 
 
-def dotted(name: str) -> str:
-    """A name in lower case with dots for punctuation, which is the same before and after R rewrites it."""
-    return _PUNCTUATION.sub(".", name.lower())
-
-
+@lru_cache(maxsize=4096)
 def squeezed(name: str) -> str:
     """A heading's letters and digits, so that `Sample ID`, `sample_id` and `Sample.ID` are one."""
     return _PUNCTUATION.sub("", name.lower())
+
+
+def heading_counter(*names: str) -> Callable[[list[str]], int]:
+    """A function that counts how many of these headings a row has."""
+    known = set(map(squeezed, names))
+    return lambda words: len(known.intersection(map(squeezed, words)))
 
 
 def find_heading(header: Iterable[str], names: Iterable[str]) -> int | None:

@@ -1,6 +1,5 @@
 """One view, from a matrix or an export."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +15,23 @@ from mvcars.inputs.limits import Limits
 from mvcars.inputs.scale import Scaled, to_scale
 from mvcars.inputs.sheet import Sheet
 from mvcars.inputs.table import Table, check_ids, is_row_numbers
-from mvcars.inputs.text import Text, empty_as_null, find_heading, is_empty, squeezed, to_frame, to_index
+from mvcars.inputs.text import (
+    Text,
+    empty_as_null,
+    find_heading,
+    is_empty,
+    repeated,
+    squeezed,
+    to_frame,
+    to_index,
+)
 from mvcars.inputs.understood import ViewUnderstood
 from mvcars.options import Scale
 
 ID_HEADINGS = ("feature", "feature id", "id")
 # The ids are looked for in this many of the columns that are no samples.
 ID_CANDIDATES = 12
+TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median"})
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, find
     table, selection = select_samples(table, sheet, reading.quantity, limits)
     findings.warnings += table.notes
     limits.check("features", table.height, table.name)
+    table = _without_totals(table, findings)
     samples = dict(sorted(selection.match.samples.items()))
     id_columns = _id_columns(table, selection)
     ids = _ids(table, id_columns)
@@ -89,6 +99,19 @@ def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, find
     )
     names = {"id": ids} | {name: text for name, text in annotations.items() if name != "description"}
     return ReadView(view, understood, names)
+
+
+def _without_totals(table: Table, findings: Findings) -> Table:
+    """Sums under the table are no features, and would make logs look like intensities."""
+    end = table.height
+    while end > 1 and squeezed(str(table.cells(0)[end - 1].as_py())) in TOTALS:
+        end -= 1
+    if end == table.height:
+        return table
+    findings.warnings.append(
+        f"{table.name}: {table.rows_at(range(end, table.height))} held totals: left out."
+    )
+    return table.first_rows(end)
 
 
 def _id_columns(table: Table, selection: Selection) -> list[int]:
@@ -163,14 +186,13 @@ def _annotation_columns(table: Table, selection: Selection, id_columns: list[int
 
 
 def _count_repeats(file: str, ids: Text, findings: Findings) -> int:
-    if pc.count_distinct(ids).as_py() == len(ids):
+    if not (names := repeated(ids)):
         return 0
-    repeated = [name for name, rows in Counter(ids.to_pylist()).items() if rows > 1]
     findings.warnings.append(
-        f"{file} repeats {counted(len(repeated), 'feature id')} ({listed(sorted(repeated))}). Each row was "
+        f"{file} repeats {counted(len(names), 'feature id')} ({listed(names)}). Each row was "
         "kept apart under the id as written; where one is a parent, its best-measured row serves."
     )
-    return len(repeated)
+    return len(names)
 
 
 def _left_out(table: Table, selection: Selection, used: set[int], findings: Findings) -> list[str]:

@@ -2,16 +2,15 @@
 
 import zipfile
 import zlib
-from datetime import date, time, timedelta
+from array import array
 from functools import lru_cache, reduce
-from typing import IO
 from xml.parsers import expat
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from mvcars.errors import Fault, InputError, LimitError
-from mvcars.inputs.findings import listed, quoted
-from mvcars.inputs.layout import from_rows, no_table
+from mvcars.inputs.findings import counted, listed, quoted
+from mvcars.inputs.layout import Row, from_rows, no_table
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table
@@ -21,83 +20,131 @@ from mvcars.inputs.table import Expected, Table
 SPARSE_SPAN = 2_000_000
 FILLED_SHARE = 0.02
 
-Cell = int | float | str | bool | time | date | timedelta
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, expat.ExpatError, CalamineError)
 
 
 def read_workbook(source: Source, expected: Expected, limits: Limits) -> Table:
     """The first visible sheet that has a table in it."""
+    survey = _Survey(source.name, limits)
     try:
-        _check_size(source, limits)
+        with zipfile.ZipFile(source.path) as archive:
+            survey.measure(archive)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             names = [
                 sheet.name
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
-            sheets = map(workbook.get_sheet_by_name, names)
+            sheets = (
+                workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names
+            )
             sheet = next((each for each in sheets if min(each.height, each.width) > 1), None)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, expat.ExpatError, CalamineError) as error:
+    except _DAMAGE as error:
         fix = "Save it again as xlsx with no password, or as CSV."
         raise InputError(Fault(f"The workbook is damaged ({error}).", fix, source.name)) from None
     if sheet is None:
         raise no_table(source.name)
-    rows = ([_text(cell) for cell in row] for row in sheet.to_python(skip_empty_area=False))
-    table = from_rows(source.name, rows, expected)
+    table = from_rows(source.name, iter(_rows(sheet, fill_merged=not expected.matrix)), expected)
     if others := [name for name in names if name != sheet.name]:
-        table.notes.append(
-            f"{source.name}: the sheet {quoted(sheet.name)} was read, and not {listed(others)}."
-        )
+        table.notes.append(f"{source.name}: the sheet {quoted(sheet.name)} was read, not {listed(others)}.")
+    if survey.errors:
+        cells = counted(survey.errors, "cell")
+        table.notes.append(f"{source.name} has an error such as #N/A or #DIV/0! in {cells}: read as missing.")
     return table
 
 
-def _text(cell: Cell) -> str:
+def _rows(sheet: CalamineSheet, *, fill_merged: bool) -> list[Row]:
     # A workbook has no integers: the sample 7 is stored as 7.0.
-    return repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    rows = [
+        [repr(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    # A condition that is merged down over its samples' rows is stored in the first one only.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        if fill_merged and column < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+    return rows
 
 
-def _check_size(source: Source, limits: Limits) -> None:
-    """Hold a workbook to the limits before any of it is in memory. Its stated dimensions may be wrong."""
-    with zipfile.ZipFile(source.path) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            fix = "Unzip it, or save it as xlsx or CSV. Of archives, only gzip is read."
-            raise InputError(Fault("This is a zip archive, but no xlsx workbook.", fix, source.name))
-        limits.check("bytes_unpacked", sum(part.file_size for part in archive.infolist()), source.name)
-        for part in archive.namelist():
-            if "worksheets/" in part and not part.endswith((".rels", ".bin", "/")):
-                with archive.open(part) as xml:
-                    _Span(source.name, limits).measure(xml)
-
-
-class _Span:
-    """How far a worksheet's filled cells reach."""
+class _Survey:
+    """Holds a workbook to the limits before any of it is in memory. Its stated dimensions may be wrong."""
 
     def __init__(self, name: str, limits: Limits) -> None:
+        self.errors = 0  # the reader gives such cells as empty
         self._name, self._limits = name, limits
-        self._row = self._column = self._rows = self._columns = self._filled = 0
+        self._lengths = array("L")  # of the shared texts, which the reader copies into each cell
+        self._bytes = 0
 
-    def measure(self, xml: IO[bytes]) -> None:
+    def measure(self, archive: zipfile.ZipFile) -> None:
+        parts = archive.namelist()
+        if "xl/workbook.xml" not in parts:
+            fix = "Unzip it, or save it as xlsx or CSV. Of archives, only gzip is read."
+            raise InputError(Fault("This is a zip archive, but no xlsx workbook.", fix, self._name))
+        self._add_bytes(sum(part.file_size for part in archive.infolist()))
+        for part in parts:
+            if part.lower().endswith("sharedstrings.xml"):
+                self._measure_texts(archive, part)
+        for part in parts:
+            if "worksheets/" in part and not part.endswith((".rels", ".bin", "/")):
+                self._measure_sheet(archive, part)
+
+    def _add_bytes(self, amount: int) -> None:
+        self._bytes += amount
+        self._limits.check("bytes_unpacked", self._bytes, self._name)
+
+    def _measure_texts(self, archive: zipfile.ZipFile, part: str) -> None:
+        def element(tag: str, _: object) -> None:
+            if _local(tag) == "si":
+                self._lengths.append(0)
+                self._limits.check("cells", len(self._lengths), self._name)
+
+        def text(characters: str) -> None:
+            if self._lengths:
+                self._lengths[-1] += len(characters)
+
         parser = expat.ParserCreate()
-        parser.StartElementHandler = self._element
-        parser.ParseFile(xml)
-        span = self._rows * self._columns
-        if span > SPARSE_SPAN and self._filled < FILLED_SHARE * span:
-            cause = f"A sheet spans {self._rows:,} rows and {self._columns:,} columns, nearly all empty."
+        parser.StartElementHandler, parser.CharacterDataHandler = element, text
+        with archive.open(part) as xml:
+            parser.ParseFile(xml)
+
+    def _measure_sheet(self, archive: zipfile.ZipFile, part: str) -> None:
+        row = column = rows = columns = filled = 0
+
+        def shared_text(index: str) -> None:
+            if index.isdecimal() and int(index[:20]) < len(self._lengths):
+                self._add_bytes(self._lengths[int(index[:20])])
+
+        def element(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal row, column, rows, columns, filled
+            tag = _local(tag)
+            if tag in ("v", "is"):
+                filled += 1
+                if row > rows or column > columns:
+                    rows, columns = max(rows, row), max(columns, column)
+                    self._limits.check_shape(rows - 1, columns - 1, self._name)
+            elif tag in ("c", "row"):
+                # A cell or row with no reference follows the last one.
+                reference, kind = attributes.get("r", "")[:20], attributes.get("t")
+                letters = reference.rstrip("0123456789")
+                digits = reference[len(letters) :]
+                row = int(digits) if digits else row + (tag == "row")
+                column = 0 if tag == "row" else _column_number(letters) or column + 1
+                parser.CharacterDataHandler = shared_text if kind == "s" else None
+                self.errors += kind == "e"
+
+        parser = expat.ParserCreate()
+        parser.StartElementHandler = element
+        with archive.open(part) as xml:
+            parser.ParseFile(xml)
+        if rows * columns > max(SPARSE_SPAN, filled / FILLED_SHARE):
+            cause = f"A sheet spans {rows:,} rows and {columns:,} columns, nearly all empty."
             raise LimitError(Fault(cause, "Delete the stray cells far from the table.", self._name))
 
-    def _element(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        if tag in ("v", "is"):
-            self._filled += 1
-            if self._row > self._rows or self._column > self._columns:
-                self._rows, self._columns = max(self._rows, self._row), max(self._columns, self._column)
-                self._limits.check_shape(self._rows - 1, self._columns - 1, self._name)
-        elif tag in ("c", "row"):
-            # A cell or row with no reference follows the last one.
-            reference = attributes.get("r", "")[:20]
-            letters = reference.rstrip("0123456789")
-            digits = reference[len(letters) :]
-            self._row = int(digits) if digits else self._row + (tag == "row")
-            self._column = 0 if tag == "row" else _column_number(letters) or self._column + 1
+
+@lru_cache
+def _local(tag: str) -> str:
+    return tag.rpartition(":")[2]
 
 
 @lru_cache(maxsize=2**14)  # the columns that Excel has
