@@ -1,7 +1,7 @@
 """`mvcars example`: simulated input files to try the other commands on."""
 
 import shlex
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Annotated
 
@@ -10,9 +10,6 @@ import typer
 from mvcars.cli import terminal
 from mvcars.cli.destinations import write_files
 from mvcars.errors import Fault, InputError
-
-# As many as an instrument's export is good for.
-DECIMALS = 4
 
 
 def example(
@@ -24,23 +21,18 @@ def example(
 
     study = simulate.example(seed)
     frames = {
-        folder / "primary.tsv": study.primary.rename_axis("feature"),
-        folder / "auxiliary.tsv": study.auxiliary.rename_axis("feature"),
-        folder / "samples.tsv": study.samples.rename_axis("sample"),
-        folder / "truth.tsv": study.truth.rename_axis("feature"),
+        folder / "primary.tsv": study.primary,
+        folder / "auxiliary.tsv": study.auxiliary,
+        folder / "samples.tsv": study.samples,
+        folder / "truth.tsv": study.truth.to_frame(),
     }
-    texts = {
-        path: frame.round(DECIMALS).to_csv(sep="\t", lineterminator="\n").encode()
-        for path, frame in frames.items()
-    }
+    texts = {path: frame.to_csv(sep="\t", lineterminator="\n").encode() for path, frame in frames.items()}
     with terminal.exit_on_error():
         if taken := [path for path, text in texts.items() if path.exists() and path.read_bytes() != text]:
             cause, fix = "A different file of this name is there already.", "Choose another folder."
             raise InputError(*(Fault(cause, fix, str(path)) for path in taken))
         folder.mkdir(parents=True, exist_ok=True)
-        write_files(
-            {path: partial(lambda text, file: file.write(text), text) for path, text in texts.items()}
-        )
+        write_files({path: methodcaller("write", text) for path, text in texts.items()})
     primary, auxiliary, samples, _ = (shlex.quote(str(path)) for path in frames)
     terminal.say(f"Wrote {', '.join(path.name for path in frames)} in {folder}. Try:")
     terminal.say(

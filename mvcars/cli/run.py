@@ -5,13 +5,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
-from mvcars.cli.destinations import check_destinations, table_format, write_files
+from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
 
 if TYPE_CHECKING:
     from mvcars.result import Result
@@ -53,7 +53,7 @@ def run(
         advance("writing", ANALYSED_SHARE)
         from mvcars.outputs.tables import write_ranks, write_table
 
-        writers: dict[Path, Callable[[BinaryIO], object]] = {}
+        writers: dict[Path, Writer] = {}
         if output:
             writers[output] = partial(write_table, result.table, formats[output])
         if report:
@@ -85,7 +85,9 @@ def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result
     from mvcars.inputs.source import Source
 
     def source(path: Path) -> Source:
-        return Source(str(path), path)
+        # The report shows these names and is passed around, so folders appear only to tell two files apart.
+        ambiguous = any(other.name == path.name and other != path for other in request.paths)
+        return Source(str(path) if ambiguous else path.name, path)
 
     # The matrices are thin, so BLAS threads only contend, most of all when several runs share a machine.
     with threadpool_limits(limits=1):

@@ -10,7 +10,6 @@ from pydantic_core import to_json
 
 from mvcars.outputs.delimited import write_csv, write_tsv
 from mvcars.outputs.formats import FORMATS
-from mvcars.outputs.workbook import write_xlsx
 
 __all__ = ["FORMATS", "records", "select", "to_arrow", "write_ranks", "write_table"]
 
@@ -86,10 +85,16 @@ def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
     parquet.write_table(table, file, use_dictionary=repeating)
 
 
+def _write_xlsx(table: pa.Table, file: BinaryIO) -> None:
+    from mvcars.outputs.workbook import write_xlsx  # likewise
+
+    write_xlsx(table, file)
+
+
 _WRITERS: dict[str, Callable[[pa.Table, BinaryIO], None]] = {
     "tsv": write_tsv,
     "csv": write_csv,
     "json": _write_json,
     "parquet": _write_parquet,
-    "xlsx": write_xlsx,
+    "xlsx": _write_xlsx,
 }

@@ -1,4 +1,4 @@
-"""A summary in plain words, for the terminal and the report alike. A sentence that does not apply is empty."""
+"""A summary in plain words, for the terminal and the report. A sentence that does not apply is empty."""
 
 from collections.abc import Sequence
 
@@ -72,8 +72,8 @@ def cautions(summary: Summary) -> list[str]:
         notes.append(f"The q-values are BH's. {summary['fallback']}")
     if summary["method"] == "kernel":
         notes.append(
-            "The kernel estimator is here to reproduce published work. It takes the features to be independent, "
-            "and on real data its false discovery rate can be far above the stated one."
+            "The kernel estimator is here to reproduce published work. It takes the features to be "
+            "independent, and on real data its false discovery rate can be far above the stated one."
         )
     if summary["hidden_factors"]:
         notes.append(

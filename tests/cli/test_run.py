@@ -32,7 +32,7 @@ def invoke(command):
 
 
 def read(source):
-    return pd.read_csv(source, sep="\t", index_col=0, float_precision="round_trip")
+    return pd.read_csv(source, sep="\t", index_col=0)
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,13 @@
+import threading
+from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
 import pytest
 
 import mvcars
 from benchmarks.browser import CHROMIUM, MISSING, READY, chromium
 from mvcars import simulate
-from mvcars.outputs.report import render_report
+from mvcars.outputs.report import CONTENT_SECURITY_POLICY, render_report
 
 
 @pytest.fixture(scope="session")
@@ -25,35 +29,54 @@ def browser():
         yield opened
 
 
-@pytest.fixture
-def visit(browser):
-    """Opens a URL, and fails the test if the page logs a problem, opens a dialog or asks for anything else."""
-    problems = []
+@pytest.fixture(scope="module")
+def problems():
+    """What pages have logged, thrown, shown in a dialog or asked the network for."""
+    return []
 
-    with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
 
-        def visit(url):
-            page = context.new_page()
+@pytest.fixture(scope="module")
+def visit(browser, problems):
+    @contextmanager
+    def visit(url):
+        with browser.new_page(viewport={"width": 1200, "height": 900}) as page:
             page.on("pageerror", lambda error: problems.append(error.stack))
             page.on("console", lambda message: problems.append(message.text))
             page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
             page.on("request", lambda r: r.url.startswith((url, "data:", "blob:")) or problems.append(r.url))
             page.goto(url)
-            try:
-                page.wait_for_selector(READY)
-            finally:
-                assert not problems
-            return page
+            page.wait_for_selector(READY)
+            yield page
 
-        yield visit
-    assert not problems
+    return visit
 
 
 @pytest.fixture
 def show(visit, tmp_path):
-    def show(result):
-        path = tmp_path / "report.html"
-        path.write_bytes(render_report(result))
-        return visit(path.as_uri())
+    """Opens a result's report as a file."""
+    with ExitStack() as pages:
 
-    return show
+        def show(result):
+            path = tmp_path / "report.html"
+            path.write_bytes(render_report(result))
+            return pages.enter_context(visit(path.as_uri()))
+
+        yield show
+
+
+@pytest.fixture(scope="module")
+def served(visit, result):
+    """The example's report, served under its policy. Tests share the page, as Plotly is slow to start."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/html")
+            self.send_header("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+            self.end_headers()
+            self.wfile.write(render_report(result))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with visit(f"http://127.0.0.1:{server.server_port}/") as page:
+            yield page

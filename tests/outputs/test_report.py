@@ -1,17 +1,25 @@
 """The report as a reader meets it, in Chromium. Every visit fails on a console message or a request."""
 
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pytest
 
 import mvcars
 from mvcars import simulate
-from mvcars.outputs.report import CONTENT_SECURITY_POLICY, features, page, render_report
+from mvcars.analysis import analyze_dataset
+from mvcars.inputs.read import read_dataset
+from mvcars.inputs.source import Source
+from mvcars.outputs.report import features, page, render_report
 
 TRACES = "node => node.data.map(({name, x, y, text}) => ({name, x, y, text}))"
+
+
+@pytest.fixture(autouse=True)
+def no_problems(problems):
+    yield
+    found, problems[:] = problems[:], []
+    assert found == []
 
 
 def traces(locator):
@@ -30,8 +38,8 @@ def opened_values(report, feature):
     return [traces(plot) for plot in report.locator(".details .plot").all()]
 
 
-def test_it_opens_with_the_answer_and_every_figure_agrees_with_the_result(show, result):
-    report, summary = show(result), result.summary
+def test_it_opens_with_the_answer_and_every_figure_agrees_with_the_result(served, result):
+    report, summary = served, result.summary
     assert report.inner_text(".lead").startswith(
         f"{summary['discoveries']} discoveries among {summary['tested']:,}"
     )
@@ -63,8 +71,8 @@ def test_it_opens_with_the_answer_and_every_figure_agrees_with_the_result(show, 
     assert report.locator("#pca-0, #pca-1, #missing-0, #matching-1").count() == 4
 
 
-def test_the_table_searches_filters_sorts_and_pages(show, result):
-    report, table = show(result), result.table
+def test_the_table_searches_filters_sorts_and_pages(served, result):
+    report, table = served, result.table
     best = result.discoveries().index.tolist()
     assert listed(report) == best[:15]
     report.click("#next")
@@ -106,7 +114,7 @@ def test_short_of_room_weak_features_get_boxes_and_strong_ones_keep_their_sample
     show, result, study, monkeypatch
 ):
     monkeypatch.setattr(page, "TARGET_BYTES", len(render_report(result)) - 60_000)
-    assert len(render_report(result)) <= page.TARGET_BYTES
+    assert len(render_report(result)) == pytest.approx(page.TARGET_BYTES, abs=1000)
     report = show(result)
     assert report.is_visible("#boxes")
     assert opened_values(report, result.discoveries().index[0])[0][0]["text"]
@@ -126,8 +134,8 @@ def test_past_the_most_rows_it_keeps_the_strongest_and_says_so(show, result, mon
     assert report.inner_text("#position").endswith(f"of {result.summary['discoveries']}")
 
 
-def test_zooming_draws_the_points_that_were_thinned_out(show, result):
-    volcano = show(result).locator("#volcano-0")
+def test_zooming_draws_the_points_that_were_thinned_out(served):
+    volcano = served.locator("#volcano-0")
 
     def drawn_near_zero():
         return sum(abs(x) < 0.1 for each in traces(volcano) for x in each["x"])
@@ -135,6 +143,8 @@ def test_zooming_draws_the_points_that_were_thinned_out(show, result):
     before = drawn_near_zero()
     volcano.evaluate("node => Plotly.relayout(node, {'xaxis.range': [-0.1, 0.1], 'yaxis.range': [0, 0.6]})")
     assert drawn_near_zero() > 3 * before
+    volcano.locator(".modebar-btn").last.dispatch_event("click")
+    assert drawn_near_zero() == before
 
 
 def test_users_text_stays_text(show, study):
@@ -166,47 +176,53 @@ def test_users_text_stays_text(show, study):
     assert hostile[1] in report.inner_text(".details dl")
 
 
-def variants(study):
-    small = simulate.Setting(features=1500, changed=0.15, effect=3.5)
-    null = simulate.Setting(features=1500, changed=0)
-    counts = simulate.Setting(features=1500, sizes=(3, 3), effect=5, counts="primary")
-    views = {"rna": study.auxiliary, "ribo": study.auxiliary.iloc[::2, 4:-4] * 1.5}
+def small(**setting):
+    return simulate.draw(simulate.Setting(**{"features": 1500, "changed": 0.15, "effect": 4} | setting))
+
+
+def several_views():
+    study = simulate.with_batches(small(), 0)
+    swapped = study.auxiliary.rename(columns={"S01": "S02", "S02": "S01"})
+    views = {"rna": swapped, "ribo": -study.auxiliary.iloc[::2, 4:-4]}
     facts = study.primary.mean(axis=1).to_frame("peptides")
-    tiny = {
-        "primary": study.primary.dropna().iloc[:10, [0, 1, -2, -1]],
-        "auxiliary": None,
-        "normalize": "none",
-    }
-    return {
-        "no auxiliary": simulate.draw(small).arguments | {"auxiliary": None},
-        "several views": study.arguments | {"auxiliary": views, "feature_data": facts},
-        "counts": simulate.draw(counts).arguments,
-        "kernel": simulate.draw(small).arguments | {"method": "kernel"},
-        "no discoveries": simulate.draw(null).arguments,
-        "ten features": study.arguments | tiny,
-        "adjusted": simulate.with_batches(simulate.draw(small), 0).arguments | {"hidden_factors": True},
-        "calibrated": simulate.draw(small).arguments | {"calibrate": True},
-        "swapped": study.arguments
-        | {"auxiliary": study.auxiliary.rename(columns={"S01": "S02", "S02": "S01"})},
-    }
+    return study.arguments | {"auxiliary": views, "feature_data": facts, "hidden_factors": True}
+
+
+def ten_features():
+    study = small(features=10, sizes=(2, 2))
+    repeated = study.primary.rename(index={"G00002": "G00001"})
+    return study.arguments | {"primary": repeated, "auxiliary": None, "normalize": "none"}
 
 
 @pytest.mark.parametrize(
-    ("variant", "words"),
+    ("arguments", "words"),
     [
-        ("no auxiliary", ["no auxiliary view", "T against the feature’s level"]),
-        ("several views", ["parent’s change in rna", "parent’s change in ribo", "Feature data: peptides"]),
-        ("counts", ["counts of zero", "Counts were log2-transformed"]),
-        ("kernel", ["reproduce published work", "using the kernel estimator"]),
-        ("no discoveries", ["No discoveries", "does not show that nothing changed"]),
-        ("ten features", ["10 features", "were not normalised"]),
-        ("adjusted", ["hidden factor", "adjusted for batch"]),
-        ("calibrated", ["Calibration check", "random splits"]),
-        ("swapped", ["S01 and S02 each match the other best"]),
+        (
+            several_views,
+            [
+                "parent’s change in rna",
+                "parent’s change in ribo",
+                "Feature data: peptides",
+                "S01 and S02 each match the other best",
+                "the views move against each other",
+                "adjusted for batch",
+            ],
+        ),
+        (
+            lambda: small(sizes=(3, 3), counts="primary").arguments | {"calibrate": True},
+            ["counts of zero", "Counts were log2-transformed", "too small for the calibration check"],
+        ),
+        (
+            lambda: small().arguments | {"method": "kernel"},
+            ["reproduce published work", "using the kernel estimator"],
+        ),
+        (lambda: small(changed=0).arguments, ["No discoveries", "does not show that nothing changed"]),
+        (ten_features, ["10 features", "no auxiliary view", "the feature’s level", "were not normalised"]),
     ],
+    ids=["several views", "counts", "kernel", "no discoveries", "ten features"],
 )
-def test_every_kind_of_analysis_is_drawn_and_described(show, study, variant, words):
-    report = show(mvcars.analyze(**variants(study)[variant]))
+def test_every_kind_of_analysis_is_drawn_and_described(show, arguments, words):
+    report = show(mvcars.analyze(**arguments()))
     report.click("#rows [data-row]")
     report.wait_for_selector(".details .main-svg")
     text = report.inner_text("body")
@@ -214,18 +230,8 @@ def test_every_kind_of_analysis_is_drawn_and_described(show, study, variant, wor
     assert not re.search(r"\b(None|nan|NaN|undefined|null(?! distribution|,))\b", text)
 
 
-def test_it_works_when_served_under_its_policy(visit, result):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "text/html")
-            self.send_header("Content-Security-Policy", CONTENT_SECURITY_POLICY)
-            self.end_headers()
-            self.wfile.write(render_report(result))
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        report = visit(f"http://127.0.0.1:{server.server_port}/")
+def test_a_figure_can_be_saved_and_the_methods_copied(served):
+    report = served
     report.hover("#volcano-0")
     with report.expect_download() as download:
         report.click("#volcano-0 .modebar-btn >> nth=0")
@@ -246,3 +252,16 @@ def test_figures_fit_a_phone_and_then_paper(show, result):
     assert report.evaluate("document.body.clientWidth") > 1000
     assert max(map(abs, report.evaluate(widths))) <= 1
     assert 3 <= len(re.findall(rb"/Type /Page\b", report.pdf(format="A4"))) <= 6
+
+
+@pytest.mark.parametrize(
+    ("export", "list_name"),
+    [("maxquant_proteinGroups.txt", "up"), ("fragpipe_combined_protein.tsv", "one-sided")],
+)
+def test_a_pull_downs_bait_is_on_the_first_screen(show, real_data, export, list_name):
+    files = (Source(name, real_data / "exports" / name) for name in (export, "maxquant_samples.txt"))
+    options = mvcars.Options(reference="RBC_ctrl", treatment="Adnp", normalize="none")
+    links = show(analyze_dataset(read_dataset(*files), options)).locator(f"#leaders-{list_name} .link")
+    place = links.all_inner_texts().index("Adnp")
+    assert place < 3
+    assert links.nth(place).bounding_box()["y"] < 800

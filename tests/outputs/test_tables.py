@@ -6,8 +6,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from python_calamine import CalamineWorkbook
 
 from mvcars.outputs import delimited, tables, workbook
 from mvcars.outputs.tables import FORMATS, records, select, write_ranks, write_table
@@ -96,8 +97,11 @@ def test_tsv_quotes_only_the_cell_that_needs_it():
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1), min_size=1))
-def test_any_text_survives_tsv(ids):
+@example(["_x0041_", "_x005F_x0041_", "a\rb\x01", " padded ", "]]>&amp;", "\uffff"])
+def test_any_text_survives_tsv_and_xlsx(ids):
     assert [row[0] for row in rows_of(written(frame_of(ids), "tsv"), "tsv")[1:]] == ids
+    book = CalamineWorkbook.from_filelike(io.BytesIO(written(frame_of(ids), "xlsx")))
+    assert [row[0] for row in book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]] == ids
 
 
 def test_a_table_larger_than_a_worksheet_goes_on_in_further_sheets(monkeypatch):
@@ -119,7 +123,7 @@ def test_batches_leave_no_seam(extension, monkeypatch):
     whole = rows_of(written(frame, extension), extension)
     monkeypatch.setattr(delimited, "BATCH_CELLS", 8)
     monkeypatch.setattr(tables, "JSON_BATCH_CELLS", 8)
-    monkeypatch.setattr(workbook, "BATCH_ROWS", 5)
+    monkeypatch.setattr(workbook, "BATCH_CELLS", 8)
     assert rows_of(written(frame, extension), extension) == whole
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvcars.outputs.report.views import ShownView
+from mvcars.outputs.tables import records
 from mvcars.outputs.wording import ONE_SIDED
 from mvcars.result import Result
 
@@ -19,12 +20,12 @@ LEADERS = 20
 # Enough to know a protein by. A group's description can run to thousands of characters.
 ANNOTATION_LENGTH = 120
 
-EFFECTS = ("log2_fold_change", "ci_low", "ci_high", "T", "parent_adjusted_log2_fold_change")
-PROBABILITIES = ("q_value", "p_value", "bh_q_value", "parent_adjusted_p_value", "detection_p_value")
+EFFECTS = ("log2_fold_change", "ci_low", "ci_high", "T")
+PROBABILITIES = ("q_value", "p_value", "bh_q_value", "detection_p_value")
 
 
 def listed_rows(result: Result, primary: ShownView) -> NDArray[np.intp]:
-    """Table positions by importance: the tested and the one-sided in turns, each best first; then the rest."""
+    """Positions in the table: the tested and the one-sided in turns, each best first; then the rest."""
     table = result.table
     one_sided = np.flatnonzero(table["status"].isin(ONE_SIDED))
     level = np.nanmean(primary.values[one_sided], axis=1)
@@ -60,8 +61,8 @@ def columns(
         "statuses": [{"name": name, "words": words[name]} for name in names],
         "call": (table["discovery"].to_numpy(int) + 2 * by_bh.to_numpy(int)).tolist(),
         **{name: table[name].tolist() for name in ("n_reference", "n_treatment")},
-        **{name: table[name].round(2).tolist() for name in (*EFFECTS, *statistics) if name in table},
-        **{name: _three_digits(table[name].to_numpy()) for name in PROBABILITIES if name in table},
+        **{name: table[name].round(2).tolist() for name in (*EFFECTS, *statistics)},
+        **{name: _three_digits(table[name].to_numpy()) for name in PROBABILITIES},
     }
 
 
@@ -75,20 +76,25 @@ def leaders(result: Result, primary: ShownView, rows: NDArray[np.intp]) -> dict[
         "one_sided": table["status"].isin(ONE_SIDED).to_numpy(),
     }
 
-    def described(place: int) -> dict[str, Any]:
-        row = rows[place]
-        notes = primary.source.annotations.iloc[row].dropna()
-        return table.iloc[row].to_dict() | {
-            "place": place,
-            "name": notes.get("gene") or table.index[row],
-            "about": notes.get("description") or "",
-            "level": np.nanmean(primary.values[row]),
-        }
+    def described(members: NDArray[np.bool_]) -> list[dict[str, Any]]:
+        places = np.flatnonzero(members[rows])[:LEADERS]
+        chosen = rows[places]
+        notes = records(primary.source.annotations.iloc[chosen])
+        levels = np.nanmean(primary.values[chosen], axis=1)
+        return [
+            row
+            | {
+                "place": place,
+                "level": level,
+                "name": note.get("gene") or row["feature"],
+                "about": note.get("description") or "",
+            }
+            for row, place, level, note in zip(
+                records(table.iloc[chosen]), places, levels, notes, strict=True
+            )
+        ]
 
-    return {
-        kind: [described(place) for place in np.flatnonzero(members[rows])[:LEADERS]]
-        for kind, members in kinds.items()
-    }
+    return {kind: described(members) for kind, members in kinds.items()}
 
 
 def status_words(result: Result) -> dict[str, str]:
@@ -103,11 +109,14 @@ def _text(column: "pd.Series[Any]") -> "pd.Series[str]":
     return column.astype("str").fillna("")
 
 
-def _parents(table: pd.DataFrame, view: ShownView) -> list[str | None]:
-    """Each row's parent: empty where it has none, and None where it has the feature's own name."""
+def _parents(table: pd.DataFrame, view: ShownView) -> dict[str, list[Any]]:
     names = _text(table[f"parent{view.suffix}"])
-    listed: list[str | None] = np.where(names == table.index.astype("str"), np.array(None), names).tolist()
-    return listed
+    return {
+        # Most parents have their feature's own name, which need not be sent twice.
+        "name": np.where(names == table.index.astype("str"), np.array(None), names).tolist(),
+        "beyond": table[f"parent_adjusted_log2_fold_change{view.suffix}"].round(2).tolist(),
+        "beyondP": _three_digits(table[f"parent_adjusted_p_value{view.suffix}"].to_numpy()),
+    }
 
 
 def _three_digits(values: NDArray[np.float64]) -> list[float]:

@@ -24,7 +24,7 @@ SCALES = {
     "counts": "Counts were log2-transformed and weighted by their mean–variance trend",
 }
 NORMALIZATIONS = {
-    "robust": "samples were centred by the median of ratios, with the conditions aligned on the commonest change",
+    "robust": "samples were centred by the median of ratios and the conditions on the commonest change",
     "controls": "samples were centred on the control features",
     "none": "samples were not normalised",
 }
@@ -40,11 +40,11 @@ def describe(result: Result, views: list[ShownView]) -> Methods:
     summary, options = result.summary, options_of(result)
     sizes = {role: len(summary["samples"][role]) for role in ("reference", "treatment")}
     sentences = [
-        f"{summary['treatment']} (n = {sizes['treatment']}) was compared with {summary['reference']} "
-        f"(n = {sizes['reference']}) using mvcars {summary['provenance']['version']}.",
+        f"The condition {summary['treatment']} (n = {sizes['treatment']}) was compared with "
+        f"{summary['reference']} (n = {sizes['reference']}) using mvcars {summary['provenance']['version']}.",
         f"{SCALES[views[0].understood['scale']]}, and {NORMALIZATIONS[options.normalize or 'robust']}.",
         f"Missing values were not imputed. Of {counted(summary['features'], 'feature')}, "
-        f"{summary['tested']:,} could be tested, each with at least {options.min_values} values per condition.",
+        f"{summary['tested']:,} were tested, each with {options.min_values} or more values per condition.",
         _model(summary, options),
         _ranking(summary, views),
         _outcome(summary),
@@ -74,8 +74,8 @@ def _ranking(summary: Summary, views: list[ShownView]) -> str:
     if summary["method"] == "kernel":
         return f"Features were ranked by {method}, using the kernel estimator and its running-mean threshold."
     return (
-        f"Features were ranked by {method}, using the adaptive estimator of mvcars, and q-values were computed "
-        "from the null distribution of the test statistic."
+        f"Features were ranked by {method}, using the adaptive estimator of mvcars, and q-values were "
+        "computed from the null distribution of the test statistic."
     )
 
 
@@ -83,6 +83,6 @@ def _outcome(summary: Summary) -> str:
     return (
         f"At a false discovery rate of {percent(summary['alpha'])}, "
         f"{counted(summary['discoveries'], 'feature')} differed ({summary['up']:,} higher and "
-        f"{summary['down']:,} lower in {summary['treatment']}); the BH procedure (Benjamini and Hochberg 1995) "
-        f"on the moderated t-tests gave {summary['bh_discoveries']:,}."
+        f"{summary['down']:,} lower in {summary['treatment']}); the BH procedure "
+        f"(Benjamini and Hochberg 1995) on the moderated t-tests gave {summary['bh_discoveries']:,}."
     )

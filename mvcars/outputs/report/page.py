@@ -19,16 +19,18 @@ from mvcars.result import Result
 TARGET_BYTES = 14_000_000
 # Higher levels take several times as long to save a tenth.
 GZIP_LEVEL = 3
+# A hint to Chromium, to compile Plotly in the background. It halves the time that the page is frozen.
+COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
 SCRIPTS = ("data.js", "plotting.js", "figures.js", "values.js", "table.js", "main.js")
 
 # Plotly sets inline styles, and saves a figure by way of an image in memory.
 _NO_NETWORK = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data: blob:; base-uri 'none'; form-action 'none'"
 )
-# For the response header. It suits a report of any release, since each page names the hashes of its own
-# scripts in a policy of its own, and a browser enforces both.
+# For the response header. It suits a report of any release, since each page names the hash of its own
+# script in a policy of its own, and a browser enforces both.
 CONTENT_SECURITY_POLICY = (
-    f"{_NO_NETWORK}; script-src 'unsafe-inline'; frame-ancestors 'none'; "
+    f"{_NO_NETWORK}; script-src 'unsafe-inline' blob:; frame-ancestors 'none'; "
     "sandbox allow-scripts allow-downloads allow-modals"
 )
 
@@ -80,12 +82,12 @@ def _assets() -> dict[str, Any]:
     folder = files("mvcars.outputs.report") / "assets"
     script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
-    hashes = (f"'sha256-{b64encode(sha256(code).digest()).decode()}'" for code in (script.encode(), plotly))
+    digest = b64encode(sha256(script.encode()).digest()).decode()
     return {
         "style": (folder / "report.css").read_text("utf-8"),
         "script": script,
-        "plotly": _packed(plotly),
-        "policy": f"{_NO_NETWORK}; script-src {' '.join(hashes)}",
+        "plotly": _packed(COMPILE_AT_ONCE + plotly),
+        "policy": f"{_NO_NETWORK}; script-src 'sha256-{digest}' blob:",
     }
 
 

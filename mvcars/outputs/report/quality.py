@@ -13,7 +13,7 @@ from mvcars.result import PRIMARY, Result
 # The leading components hardly move beyond this many variable features.
 PCA_FEATURES = 2_000
 # With fewer features seen in every sample, the best covered make up the number, their gaps at their mean.
-PCA_LEAST_FEATURES = 200
+PCA_LEAST_FEATURES = 50
 
 
 def check(result: Result, view: ShownView) -> dict[str, Any]:
@@ -25,6 +25,7 @@ def check(result: Result, view: ShownView) -> dict[str, Any]:
         column_of = {sample: column for column, sample in enumerate(view.source.samples)}
         absent |= (view.source.values == 0)[:, [column_of[sample] for sample in view.samples]]
     return {
+        "title": view.title,
         "samples": view.samples,
         "treated": view.treated.tolist(),
         "counts": view.source.counts,

@@ -28,7 +28,7 @@ BLOCK_ROWS = 2_000
 
 
 def pack(views: list[ShownView], rows: NDArray[np.intp], room: int) -> tuple[list[dict[str, Any]], bytes]:
-    """For each view, its samples and where its arrays start; and the bytes of all the arrays."""
+    """For each view, how its arrays are to be read; and the bytes of all the arrays."""
     slots = [_slots(view.rows[rows]) for view in views]
     detailed_features = _features_that_fit(views, [slot for slot, _ in slots], room)
     layout, content = [], bytearray()
@@ -41,8 +41,7 @@ def pack(views: list[ShownView], rows: NDArray[np.intp], room: int) -> tuple[lis
             starts[name] = len(content)
             content += array.tobytes()
         starts["end"] = len(content)
-        described = {"title": view.title, "samples": view.samples, "treated": view.treated.tolist()}
-        layout.append({**described, "detailed": detailed, "extent": extent, "starts": starts})
+        layout.append({"detailed": detailed, "extent": extent, "starts": starts})
     return layout, bytes(content)
 
 

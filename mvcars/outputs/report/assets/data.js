@@ -3,15 +3,22 @@
 
 const byId = (id) => document.getElementById(id);
 
-function bytesOf(id) {
-  const text = atob(byId(id).textContent);
+function bytesOf(base64) {
+  const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return bytes;
 }
 
-const unpacked = (id) =>
-  new Response(new Response(bytesOf(id)).body.pipeThrough(new DecompressionStream("gzip")));
+function unpacked(id) {
+  const stream = new Response(bytesOf(byId(id).textContent)).body.pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream, { headers: { "Content-Type": "text/javascript; charset=utf-8" } });
+}
+
+// A script with an address is compiled on another thread, while this one builds the table.
+const plotlyScript = element("script", { src: URL.createObjectURL(await unpacked("plotly").blob()) });
+const plotlyLoaded = new Promise((loaded) => plotlyScript.addEventListener("load", loaded));
+document.head.append(plotlyScript);
 
 const { summary, features, ...charts } = await unpacked("numbers").json();
 const allRows = features.id.map((_, row) => row);
@@ -22,7 +29,6 @@ const isDiscovery = (row) => features.call[row] === GAINED || features.call[row]
 const statusOf = (row) => features.statuses[features.status[row]];
 const isTested = (row) => statusOf(row).name === "tested";
 const nameOf = (row) => features.annotations.gene?.[row] || features.id[row];
-const parentOf = (view, row) => features.parents[view][row] ?? features.id[row];
 
 const count = (number) => number.toLocaleString("en");
 const decimal = (number) => (number == null ? "" : number.toFixed(2).replace("-", "−"));

@@ -16,10 +16,25 @@ function volcano(node) {
     for (const row of allRows.filter(isDiscovery).slice(0, 2 * NAMED_POINTS)) {
       if (named.length < NAMED_POINTS && named.every((other) => apart(row, other))) named.push(row);
     }
-    const font = { size: 11 };
-    return named.map((row) => (
-      { x: x[row], y: y[row], text: shortened(nameOf(row), 12), showarrow: false, yshift: 10, font }
-    ));
+    // A name stands to the outer side of its point, where the plot is emptiest, unless the edge is near.
+    return named.map((row) => {
+      const place = (x[row] - left) / (right - left);
+      const rightwards = place < NAME_BOX.x || (x[row] > 0 && place < 1 - NAME_BOX.x);
+      return {
+        x: x[row],
+        y: y[row],
+        text: shortened(nameOf(row), 12),
+        font: { size: 11 },
+        bgcolor: "rgba(255, 255, 255, 0.7)",
+        borderpad: 0,
+        xanchor: rightwards ? "left" : "right",
+        ax: rightwards ? 14 : -14,
+        ay: -6,
+        arrowhead: 0,
+        arrowwidth: 0.7,
+        standoff: 2,
+      };
+    });
   };
   const xTitle = `log2 fold change, ${shortened(summary.treatment)} over ${shortened(summary.reference)}`;
   return featureScatter(node, x, y, { xTitle, yTitle: "−log10 p-value", annotate });
@@ -111,6 +126,8 @@ function sampleAxis(samples, title) {
     tickvals: samples.map((_, place) => place),
     ticktext: distinctParts(samples).map((name) => shortened(name)),
     tickfont: { size: 11 },
+    tickangle: -45,
+    ticklabeloverflow: "allow",
     showticklabels: named,
     showgrid: false,
     zeroline: false,
@@ -129,13 +146,19 @@ function distinctParts(names) {
 
 function pca(node, index) {
   const { samples, treated, components } = charts.checks[index];
+  // A name goes on the side away from the nearest other sample.
+  const [x, y] = components.scores;
+  const sides = samples.slice(0, NAMED_SAMPLES).map((_, one) => {
+    const distances = x.map((_, other) => (other === one ? Infinity : Math.hypot(x[one] - x[other], y[one] - y[other])));
+    return y[distances.indexOf(Math.min(...distances))] > y[one] ? "bottom center" : "top center";
+  });
   const traces = byCondition(treated, ({ color, symbol }, its) => ({
-    x: its(components.scores[0]),
-    y: its(components.scores[1]),
+    x: its(x),
+    y: its(y),
     mode: samples.length <= NAMED_SAMPLES / 2 ? "markers+text" : "markers",
     marker: { color, symbol, size: 10, opacity: 0.85 },
     text: its(distinctParts(samples)).map((name) => shortened(name)),
-    textposition: "top center",
+    textposition: its(sides),
     textfont: { size: 11 },
     cliponaxis: false,
     hovertext: its(samples).map(plain),

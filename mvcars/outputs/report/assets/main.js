@@ -5,7 +5,6 @@ function refit(printing) {
   document.querySelectorAll(".js-plotly-plot").forEach((node) => Plotly.relayout(node, { autosize: true }));
 }
 
-loadPlotly();
 startTable();
 onClick("#copy", (button) => {
   getSelection().selectAllChildren(byId("methods-text"));
@@ -15,7 +14,7 @@ onClick("#copy", (button) => {
 addEventListener("beforeprint", () => refit(true));
 addEventListener("afterprint", () => refit(false));
 
-await loadPlotly();
+await plotlyLoaded;
 for (const node of document.querySelectorAll("[data-figure]")) {
   await FIGURES[node.dataset.figure](node, Number(node.dataset.index));
   node.dataset.drawn = "";

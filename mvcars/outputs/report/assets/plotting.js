@@ -21,20 +21,13 @@ const GUIDE = { color: colour("muted"), width: 1, dash: "dot" };
 
 // One point of each call is drawn in each cell of a grid about as fine as a marker. WebGL would draw them
 // all, but it prints badly and is missing from many remote desktops.
-const GRID = { x: 130, y: 100 };
-
-let plotlyLoaded;
-function loadPlotly() {
-  plotlyLoaded ??= unpacked("plotly")
-    .text()
-    .then((code) => document.head.append(element("script", {}, code)));
-  return plotlyLoaded;
-}
+const GRID = { x: 110, y: 80 };
 
 function axis(title, settings = {}) {
   return {
-    title: { text: title, standoff: 8 },
+    title: { text: title, standoff: 8, font: { size: 13.5 } },
     automargin: true,
+    ticklabelstandoff: 3,
     gridcolor: colour("grid"),
     zerolinecolor: colour("rule"),
     ...settings,
@@ -43,9 +36,9 @@ function axis(title, settings = {}) {
 
 function plot(node, traces, layout) {
   const shared = {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: colour("ink") },
+    font: { family: getComputedStyle(document.body).fontFamily, size: 12.5, color: colour("ink") },
     margin: { l: 56, r: 12, t: 34, b: 46 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemsizing: "constant", traceorder: "normal" },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
     modebar: { orientation: "v" },
     hovermode: "closest",
   };

@@ -26,7 +26,7 @@ function matcher(query) {
   const alternatives = query.toLowerCase().split(/[,\t\n]/).map((part) => part.split(" ").filter(Boolean))
     .filter((words) => words.length);
   if (!alternatives.length) return () => true;
-  const columns = [features.id, ...Object.values(features.annotations), ...features.parents];
+  const columns = [features.id, ...Object.values(features.annotations), ...features.parents.map(({ name }) => name)];
   searchable ??= allRows.map((row) => columns.map((column) => column[row] ?? "").join("\n").toLowerCase());
   return (row) => alternatives.some((words) => words.every((word) => searchable[row].includes(word)));
 }
@@ -86,8 +86,7 @@ function open(row, focused = row) {
 }
 
 function facts(row) {
-  const cell = (column) => features[column]?.[row];
-  const [beyond, beyondP] = [cell("parent_adjusted_log2_fold_change"), cell("parent_adjusted_p_value")];
+  const cell = (column) => features[column][row];
   return [
     ["Id", features.id[row]],
     ...Object.entries(features.annotations).map(([name, column]) => [name, column[row]]),
@@ -95,7 +94,6 @@ function facts(row) {
     ["95% interval", cell("ci_low") != null && `${signed(cell("ci_low"))} to ${signed(cell("ci_high"))}`],
     ["T", signed(cell("T"))],
     ["p-value", probability(cell("p_value"))],
-    ["Change beyond the parent’s", beyond != null && `${signed(beyond)} (p ${probability(beyondP)})`],
     ["Detection p-value", probability(cell("detection_p_value"))],
   ].filter(([, text]) => text);
 }
@@ -106,9 +104,12 @@ function details(row) {
     const found = valuesOf(view, row);
     if (!found) return null;
     const node = element("div", { class: "plot small" });
-    loadPlotly().then(() => node.isConnected && valuesPlot(node, found));
-    const title = `${view.title}: ${index ? parentOf(index - 1, row) : nameOf(row)}`;
-    return element("figure", {}, element("h4", {}, title), node);
+    plotlyLoaded.then(() => node.isConnected && valuesPlot(node, found));
+    const parent = features.parents[index - 1];
+    const title = `${view.title}: ${parent ? (parent.name[row] ?? features.id[row]) : nameOf(row)}`;
+    const beyond = parent?.beyond[row] != null &&
+      `Change beyond this parent’s: ${signed(parent.beyond[row])} (p-value ${probability(parent.beyondP[row])})`;
+    return element("figure", {}, element("h4", {}, title), node, element("figcaption", {}, beyond));
   });
   const content = element("div", { class: "details" }, element("dl", {}, ...list), ...figures);
   return element("tr", { class: "opened" }, element("td", { colspan: 5 + views.length }, content));

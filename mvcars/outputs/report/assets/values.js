@@ -3,17 +3,23 @@
 const [VALUE_STEPS, MISSING, BOX_NUMBERS] = [254, 255, 5];
 const STRIP = { width: 170, height: 40, margin: 6, lanes: [8, 21] };
 
-const views = JSON.parse(byId("layout").textContent);
-const packedValues = new DataView(bytesOf("values").buffer);
+const views = JSON.parse(byId("layout").textContent).map((layout, i) => ({ ...charts.checks[i], ...layout }));
+const packedValues = byId("values").textContent;
+
+// Only the bytes that are shown are decoded. Base 64 has four letters for every three bytes.
+function packedAt(start, length) {
+  const letters = packedValues.slice(4 * Math.floor(start / 3), 4 * Math.ceil((start + length) / 3));
+  return new DataView(bytesOf(letters).buffer, start % 3, length);
+}
 
 // For each condition, its samples' values or else its five numbers. Null where the view lacks the feature.
 function valuesOf(view, row) {
   const { starts, extent: [floor, step], samples, treated, detailed } = view;
-  const slot = packedValues.getInt32(starts.slots + 4 * row, true);
+  const slot = packedAt(starts.slots + 4 * row, 4).getInt32(0, true);
   if (slot < 0) return null;
-  const [low, high] = [0, 2].map((at) => floor + step * packedValues.getUint16(starts.ranges + 4 * slot + at, true));
+  const [low, high] = [0, 2].map((at) => floor + step * packedAt(starts.ranges + 4 * slot + at, 2).getUint16(0, true));
   const read = (at) => {
-    const byte = packedValues.getUint8(at);
+    const byte = packedAt(at, 1).getUint8(0);
     return byte === MISSING ? null : low + ((high - low) * byte) / VALUE_STEPS;
   };
   const groups = CONDITIONS.map((condition, side) => {
