@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from mvcars.summary import Calibration, Summary
 
 ONE_SIDED = ("only_in_reference", "only_in_treatment")
+# Two of these fit side by side in a legend.
+LABEL_LENGTH = 16
 
 
 def counted(number: int, one: str, many: str | None = None) -> str:
@@ -17,6 +19,17 @@ def percent(share: float) -> str:
 
 def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def condition_labels(summary: Summary) -> dict[str, str]:
+    """The conditions' names for a legend or a column: shortened where long, but never to the same words."""
+    names = {"reference": summary["reference"], "treatment": summary["treatment"]}
+    half = LABEL_LENGTH // 2
+    short = {
+        role: name if len(name) <= LABEL_LENGTH else f"{name[:half]}…{name[1 - half :]}"
+        for role, name in names.items()
+    }
+    return short if short["reference"] != short["treatment"] else {role: role for role in names}
 
 
 def answer(summary: Summary) -> str:

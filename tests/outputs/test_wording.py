@@ -66,3 +66,16 @@ def test_the_sample_checks_agree_with_a_direct_calculation(result, study, monkey
     assert np.abs(check["components"]["scores"]) == pytest.approx(
         np.abs(sizes[:2, None] * axes[:2]), abs=1e-3
     )
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (("MSS", "MSI-H"), ("MSS", "MSI-H")),
+        (("doxorubicin_10uM_06h", "doxorubicin_10uM_24h"), ("doxorubi…0uM_06h", "doxorubi…0uM_24h")),
+        (("HeLa_cells_WT_overnight", "HeLa_cells_KO_overnight"), ("reference", "treatment")),
+    ],
+)
+def test_long_names_of_conditions_stay_apart(names, labels):
+    summary = dict(zip(("reference", "treatment"), names, strict=True))
+    assert tuple(wording.condition_labels(summary).values()) == labels

@@ -27,6 +27,7 @@ NORMALIZATIONS = {
     "robust": "samples were centred by the median of ratios and the conditions on the commonest change",
     "controls": "samples were centred on the control features",
     "none": "samples were not normalised",
+    "library size": "samples were scaled to one library size",
 }
 
 
@@ -42,15 +43,20 @@ def describe(result: Result, views: list[ShownView]) -> Methods:
     sentences = [
         f"The condition {summary['treatment']} (n = {sizes['treatment']}) was compared with "
         f"{summary['reference']} (n = {sizes['reference']}) using mvcars {summary['provenance']['version']}.",
-        f"{SCALES[views[0].understood['scale']]}, and {NORMALIZATIONS[options.normalize or 'robust']}.",
+        _preparation(views[0].understood["scale"], options.normalize or "robust"),
         f"Missing values were not imputed. Of {counted(summary['features'], 'feature')}, "
         f"{summary['tested']:,} were tested, each with {options.min_values} or more values per condition.",
         _model(summary, options),
-        _ranking(summary, views),
+        _ranking(summary, views, list(result.dataset.feature_data)),
         _outcome(summary),
     ]
     paragraph = " ".join(sentences)
     return Methods(paragraph, [each for each in REFERENCES if f"({each.split()[0]}" in paragraph])
+
+
+def _preparation(scale: str, normalize: str) -> str:
+    by_library_size = scale == "counts" and normalize == "none"
+    return f"{SCALES[scale]}, and {NORMALIZATIONS['library size' if by_library_size else normalize]}."
 
 
 def _model(summary: Summary, options: Options) -> str:
@@ -62,7 +68,7 @@ def _model(summary: Summary, options: Options) -> str:
     return f"Changes were estimated by a linear model{adjusted}, with moderated variances (Smyth 2004)."
 
 
-def _ranking(summary: Summary, views: list[ShownView]) -> str:
+def _ranking(summary: Summary, views: list[ShownView], facts: list[str]) -> str:
     if summary["fallback"]:
         return "The covariate-assisted ranking was not used, and q-values are those of the BH procedure."
     method = "covariate-assisted ranking and screening (Cai et al. 2019)"
@@ -73,6 +79,8 @@ def _ranking(summary: Summary, views: list[ShownView]) -> str:
         method += f" in its multi-view form (Yu et al. 2018), with {which}{names} as auxiliary information"
     if summary["method"] == "kernel":
         return f"Features were ranked by {method}, using the kernel estimator and its running-mean threshold."
+    if facts:
+        method += f", helped by what was known of each feature ({listed(facts)})"
     return (
         f"Features were ranked by {method}, using the adaptive estimator of mvcars, and q-values were "
         "computed from the null distribution of the test statistic."

@@ -42,8 +42,9 @@ def render_report(result: Result) -> bytes:
     checks = [quality.check(result, view) for view in views]
     contributions = charts.contributions(result, views)
     scatters = charts.scatters(result, views)
+    labels = wording.condition_labels(result.summary)
     numbers = {
-        "summary": {key: result.summary[key] for key in ("reference", "treatment", "alpha")},
+        "summary": {"alpha": result.summary["alpha"], **labels},
         "features": features.columns(result, views, rows, [each["column"] for each in scatters]),
         "alphaCurve": charts.alpha_curve(result),
         "histogram": charts.p_value_histogram(result),
@@ -53,6 +54,7 @@ def render_report(result: Result) -> bytes:
     }
     page = _template().render(
         summary=result.summary,
+        labels=labels,
         views=views,
         listed=len(rows),
         leaders=features.leaders(result, views[0], rows),

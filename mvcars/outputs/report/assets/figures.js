@@ -36,14 +36,13 @@ function volcano(node) {
       };
     });
   };
-  const xTitle = `log2 fold change, ${shortened(summary.treatment)} over ${shortened(summary.reference)}`;
+  const xTitle = `log2 fold change, ${plain(summary.treatment)} over ${plain(summary.reference)}`;
   return featureScatter(node, x, y, { xTitle, yTitle: "−log10 p-value", annotate });
 }
 
 function boundaryLines({ values, upper, lower }) {
   const line = { color: colour("ink"), width: 1.5 };
-  const shared = { x: values, mode: "lines", line, name: "Boundary", legendgroup: "boundary", hoverinfo: "skip" };
-  return [{ ...shared, y: upper }, { ...shared, y: lower, showlegend: false }];
+  return [upper, lower].map((y) => ({ x: values, y, mode: "lines", line, showlegend: false, hoverinfo: "skip" }));
 }
 
 function boundary(node, index) {
@@ -115,7 +114,7 @@ function histogram(node) {
 // One trace for each condition. `trace` is given the condition, and a function that picks out its samples.
 function byCondition(treated, trace) {
   return CONDITIONS.map((condition) => ({
-    name: shortened(condition.name, 30),
+    name: plain(condition.name),
     ...trace(condition, (list) => list.filter((_, sample) => treated[sample] === condition.treated)),
   }));
 }

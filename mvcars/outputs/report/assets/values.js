@@ -86,7 +86,7 @@ function valuesPlot(node, { groups }) {
       hoverinfo: "text+y",
     };
   });
-  const ticktext = CONDITIONS.map(({ name }) => shortened(name));
+  const ticktext = CONDITIONS.map(({ name }) => plain(name));
   return plot(node, traces, {
     showlegend: false,
     margin: { l: 48, r: 8, t: 8, b: 28 },
