@@ -107,11 +107,7 @@ def explain(error: Exception) -> Problem:
         case HTTPException(__cause__=Problem() as cause):  # FastAPI wraps what reading a body raises
             return cause
         case HTTPException():
-            problem = Problem(
-                {404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "malformed")
-            )
-            problem.headers |= error.headers or {}
-            return problem
+            return Problem({404: "not_found", 405: "method_not_allowed"}.get(error.status_code, "malformed"))
         case ClientDisconnect():
             return Problem("malformed")
         case StoreFull():
@@ -130,7 +126,11 @@ def explain(error: Exception) -> Problem:
 
 
 async def respond(request: Request, error: Exception) -> Response:
-    return explain(error).response()
+    response = explain(error).response()
+    if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:  # Starlette would name one route's methods only
+        path = getattr(request.scope.get("route"), "path", None)
+        response.headers["Allow"] = ", ".join(request.app.openapi()["paths"].get(path, ["get"])).upper()
+    return response
 
 
 def validation_fault(error: Mapping[str, Any]) -> Fault:

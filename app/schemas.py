@@ -2,9 +2,17 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, StringConstraints
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    WrapSerializer,
+    WrapValidator,
+    field_validator,
+)
 
 from mvcars.inputs.payload import DatasetPayload
 from mvcars.inputs.understood import Understood
@@ -15,11 +23,12 @@ from mvcars.summary import Summary
 
 T = TypeVar("T")
 
+LISTS = [name for name, field in Options.model_fields.items() if get_origin(field.annotation) is tuple]
 REPORT = "html"
 TableFormat = StrEnum("TableFormat", list(FORMATS))  # type: ignore[misc]
 AnswerFormat = StrEnum("AnswerFormat", [*FORMATS, REPORT])  # type: ignore[misc]
 
-Tag = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Tag = Annotated[str, StringConstraints(strict=True, min_length=1, max_length=200)]
 Tags = Annotated[
     list[Tag], Field(default_factory=list, max_length=32, description="Labels to filter lists by.")
 ]
@@ -27,10 +36,7 @@ WebhookUrl = Annotated[
     str | None, Field(max_length=2000, description="Where to POST when the job ends, on an allowed host.")
 ]
 # Documented as its type, but served just as it was stored, perhaps by an earlier release.
-AsStored = GetPydanticSchema(
-    lambda kind, handler: {"type": "any", "metadata": {"documented": handler(kind)}},
-    lambda schema, handler: handler(schema["metadata"]["documented"]),
-)
+AsStored = Annotated[T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value)]
 
 
 class DatasetRequest(DatasetPayload):
@@ -43,16 +49,22 @@ class JobRequest(Options):
     """A comparison to run on a stored dataset."""
 
     model_config = ConfigDict(
+        strict=True,  # JSON has types, so nothing is coerced as it is from a form
         json_schema_extra={
             "examples": [
                 {"dataset_id": "dataset_0123456789abcdef01234567", "reference": "control", "tags": ["run:7"]}
             ]
-        }
+        },
     )
 
     dataset_id: str = Field(max_length=200)
     tags: Tags
     webhook: WebhookUrl = None
+
+    @field_validator(*LISTS, mode="before", json_schema_input_type=list[str] | str | None)
+    @classmethod
+    def _as_tuple(cls, value: Any) -> Any:
+        return tuple(value) if isinstance(value, list) else value
 
     @property
     def options(self) -> Options:
@@ -64,7 +76,7 @@ class Dataset(BaseModel):
     created_at: datetime
     tags: list[str]
     stored_bytes: int
-    understood: Annotated[Understood, AsStored]
+    understood: AsStored[Understood]
     links: dict[str, str]
 
     @classmethod
@@ -94,12 +106,12 @@ class Job(BaseModel):
     state: State
     progress: Progress
     attempts: int
-    options: Annotated[Options, AsStored]
+    options: AsStored[Options]
     tags: list[str]
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    summary: Annotated[Summary | None, AsStored]
+    summary: AsStored[Summary | None]
     error: JobError | None
     webhook: Delivery | None
     links: dict[str, str] = Field(description="`self` and `dataset`; after success, each result too.")
