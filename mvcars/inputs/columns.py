@@ -83,7 +83,8 @@ def _select(header: list[str], samples: list[str], quantity: str | None) -> Sele
         return max(match_columns(sets[label], samples), match_columns(whole, samples), key=len)
 
     sets = export.column_sets(header)
-    label = _asked(sets, quantity) or next(filter(matched, sets), next(iter(sets)))
+    spelt_out = [label for label in sets if set(samples) & {header[at] for at in sets[label]}]
+    label = _asked(sets, quantity) or next(filter(matched, [*spelt_out, *sets]), next(iter(sets)))
     return Selection(matched(label), sets.pop(label).keys(), export, label, sets)
 
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -34,8 +35,9 @@ from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table
 from mvcars.inputs.text import mask
 
-# A file up to this size is unpacked once. A larger one is first measured, a piece at a time.
-PIECE_BYTES = 32 * 2**20
+# A file up to this size is unpacked once. A larger one is first measured, in pieces that fit the cache.
+KEPT_BYTES = 32 * 2**20
+PIECE_BYTES = 2**19
 # The separator is chosen from this much of the file's start, made up to whole lines.
 HEAD_BYTES = 2**15
 # Arrow makes an array for each column of each block, so blocks grow with the columns.
@@ -44,8 +46,8 @@ BLOCK_BYTES_PER_COLUMN = 2**13
 # What labs' computers write. A wider choice mistakes one Western code page for another.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
-_QUOTED = re.compile(rb'(?<![^\t,;| \r\n])"(?:[^"\r\n]|"")*"')
-_LINE = re.compile(rb"[^\r\n]+")
+_QUOTED = re.compile(rb'(?<![^\t,;| \r\n])"(?:[^"]++|"")*+"')
+_LINE = re.compile(rb'(?:[^"\r\n]++|%s|")++' % _QUOTED.pattern)
 _INTEGER = re.compile(r"-?(0|[1-9]\d*)")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(MAYBE_THOUSANDS)
@@ -58,7 +60,7 @@ def read_delimited(source: Source, expected: Expected, limits: Limits, *, gzippe
     name = source.name
     try:
         data, separator = _load(name, partial(igzip.open if gzipped else open, source.path, "rb"), limits)
-    except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:
+    except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         cause = f"The gzip file is damaged or cut short ({error})."
         raise InputError(Fault(cause, "Copy it again.", name)) from None
     data = _to_utf8(name, data)
@@ -77,10 +79,11 @@ def read_delimited(source: Source, expected: Expected, limits: Limits, *, gzippe
 def _load(name: str, open_bytes: Callable[[], IO[Any]], limits: Limits) -> tuple[bytes, str]:
     """The file's bytes and its separator, once it is known to be within the limits."""
     with open_bytes() as stream:
-        first = piece = stream.read(PIECE_BYTES)
+        first = stream.read(KEPT_BYTES)
         separator, columns, above = _shape(first)
         size, totals = 0, np.zeros(3, int)
-        while piece:
+        kept = (memoryview(first)[start : start + PIECE_BYTES] for start in range(0, len(first), PIECE_BYTES))
+        for piece in chain(kept, iter(partial(stream.read, PIECE_BYTES), b"")):
             size += len(piece)
             codes = np.frombuffer(piece, np.uint8)
             totals += [np.count_nonzero(codes == ord(mark)) for mark in ("\n", "\r", separator)]
@@ -89,7 +92,6 @@ def _load(name: str, open_bytes: Callable[[], IO[Any]], limits: Limits) -> tuple
             limits.check_shape(max(line_feeds, returns) - above, columns, name)
             # Rows may be longer than the first ones. Half leaves room for separators inside text.
             limits.check("cells", separators // 2 if columns else 0, name)
-            piece = stream.read(PIECE_BYTES)
     if not columns:
         raise no_table(name)
     if size == len(first):
@@ -101,9 +103,9 @@ def _load(name: str, open_bytes: Callable[[], IO[Any]], limits: Limits) -> tuple
 def _shape(start: bytes) -> tuple[str, int, int]:
     """The separator, the usual number of them to a line, and the lines down to the header."""
     lines: list[bytes] = []
-    for line in _LINE.finditer(start):
-        plain = line[0].replace(b"\0", b"")  # enough of UTF-16 to count its separators
-        lines.append(_QUOTED.sub(b"q", plain) if b'"' in plain else plain)
+    # Without its zero bytes, UTF-16 has its separators and line ends as UTF-8 does.
+    for line in _LINE.finditer(start.replace(b"\0", b"") if b"\0" in start else start):
+        lines.append(_QUOTED.sub(b"q", line[0]) if b'"' in line[0] else line[0])
         if len(lines) == HEAD_ROWS or (line.end() > HEAD_BYTES and len(lines) >= FEWEST_HEAD_ROWS):
             break
     counts = {mark: [line.count(mark.encode()) for line in lines] for mark in "\t;,| "}

@@ -70,11 +70,11 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
             others = [link(ours, theirs, loosely) for ours in wanted for theirs in auxiliary.names]
             best = max([best, *others], key=lambda each: each.matched)
     if best.matched < FEWEST_MATCHED * len(ids) and len(np.unique(best.rows)) - 1 < FEWEST_MATCHED * height:
-        examples = wanted.get("gene", next(iter(wanted.values())))
+        ours = wanted.get("gene", next(iter(wanted.values())))
         raise InputError(
             Fault(
                 f"Only {best.matched:,} of {counted(len(ids), 'feature')} have a parent here. "
-                f"{(listing.name if listing else primary.understood['file'])} has {examples(examples)}; "
+                f"{(listing.name if listing else primary.understood['file'])} has {examples(ours)}; "
                 f"this view has {examples(auxiliary.names['id'])}.",
                 "Use the same kind of id in both, or give parents: a table of feature and parent.",
                 auxiliary.understood["file"],

@@ -7,21 +7,28 @@ from numpy.typing import NDArray
 
 from mvcars.dataset import Auxiliary, View
 
-# The check uses about this many values of each view, and never fewer features than the floor.
-VALUES = 60_000
-FEATURE_FLOOR = 1_000
-# With less to go on, it says nothing.
+# A first look takes about this many values of each view. A second, made only on suspicion, takes more.
+GLANCE_VALUES = 40_000
+GLANCE_FEATURES = 500  # at the least
+CLOSE_FEATURES = 10_000
+# With less to go on, the check says nothing.
 FEWEST_FEATURES = 30
 FEWEST_SAMPLES = 3
-# A swap must fit better than the labels by this many standard errors. Samples that are merely alike are
-# each other's best match by chance in about half of all studies.
+# With fewer samples, weights learnt from the labels favour those labels and hide a swap.
+SAMPLES_TO_WEIGH = 40
+# Samples that are merely alike are each other's best match by chance in about half of all studies. So a
+# pair must fit better crossed than as labelled by this many standard errors, and fit at least this share
+# as well as a typical sample fits itself.
 STANDARD_ERRORS = 3
+TYPICAL_SHARE = 0.5
+
+Grid = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class SampleMatch:
     samples: tuple[str, ...]  # those in both views, sorted
-    similarity: NDArray[np.float32]  # correlations: the primary view's samples by the auxiliary's
+    similarity: Grid  # correlations: the primary view's samples by the auxiliary's
     swapped: list[tuple[str, str]]
 
 
@@ -31,32 +38,62 @@ def match_samples(primary: View, auxiliary: Auxiliary) -> SampleMatch | None:
     linked = np.flatnonzero(auxiliary.parent_rows >= 0)
     if len(samples) < FEWEST_SAMPLES or len(linked) < FEWEST_FEATURES:
         return None
-    rows = linked[:: max(len(linked) // max(VALUES // len(samples), FEATURE_FLOOR), 1)]
+    close = _spaced(linked, CLOSE_FEATURES)
+    # Features that a few samples all have are the ones that most samples have.
+    columns = [primary.samples.index(sample) for sample in samples[:FEWEST_SAMPLES]]
+    common = close[~np.isnan(primary.values[np.ix_(close, columns)]).any(axis=1)]
+    features = max(GLANCE_VALUES / len(samples), GLANCE_FEATURES)
+    for rows in (_spaced(common if len(common) >= features else close, features), close):
+        similarity, error = _correlate(primary, auxiliary, rows, samples)
+        # Some views move against each other; most samples are labelled rightly and give the sign.
+        typical = np.median(similarity.diagonal())
+        fit = -similarity if typical < 0 else similarity
+        gain = (fit - fit.diagonal()[:, None]) / error
+        # Chance alone gives the best of all the pairs about this gain.
+        if (gain + gain.T).max() < np.sqrt(8 * np.log(len(samples))) or len(rows) == len(close):
+            break
+    best = fit.argmax(axis=1)
+    sure = (gain > STANDARD_ERRORS) & (fit > TYPICAL_SHARE * abs(typical))
+    pairs = np.argwhere(np.triu(sure & sure.T))
+    swapped = [(samples[one], samples[two]) for one, two in pairs if best[one] == two and best[two] == one]
+    return SampleMatch(tuple(samples), similarity, swapped)
+
+
+def _spaced(rows: NDArray[np.intp], about: float) -> NDArray[np.intp]:
+    return rows[:: max(round(len(rows) / about), 1)]
+
+
+def _correlate(
+    primary: View, auxiliary: Auxiliary, rows: NDArray[np.intp], samples: list[str]
+) -> tuple[Grid, float]:
+    """The correlations, and the standard error of a difference between two of them."""
     ours = _profiles(primary, rows, samples)
     theirs = _profiles(auxiliary.view, auxiliary.parent_rows[rows], samples)
-    similarity = ours @ theirs.T
-
-    # Some views move against each other; most samples are labelled rightly and give the sign.
-    fit = similarity * (np.sign(np.median(similarity.diagonal())) or 1)
-    best, own = fit.argmax(axis=1), np.arange(len(samples))
-    gain = (fit[own, best] - fit.diagonal()) / np.sqrt(2 / len(rows))
-    sure = (gain > STANDARD_ERRORS) & (best[best] == own)
-    pairs = np.flatnonzero(sure & sure[best] & (own < best))
-    return SampleMatch(tuple(samples), similarity, [(samples[one], samples[best[one]]) for one in pairs])
+    weights = np.ones(len(rows), np.float32)
+    if len(samples) >= SAMPLES_TO_WEIGH:
+        # Features that track their parents tell the samples apart best.
+        weights = np.abs((ours * theirs).sum(axis=0)) + np.finfo(np.float32).eps
+    roots = np.sqrt(weights)
+    similarity = _unit(ours * roots, axis=1) @ _unit(theirs * roots, axis=1).T
+    return similarity, float(np.sqrt(2) * np.linalg.norm(weights) / weights.sum())
 
 
-def _profiles(view: View, rows: NDArray[np.intp], samples: list[str]) -> NDArray[np.float32]:
-    """Samples by features, each feature standardised, each sample of length 1, and 0 where missing."""
+def _profiles(view: View, rows: NDArray[np.intp], samples: list[str]) -> Grid:
+    """Samples by features, each feature standardised, and 0 where missing."""
     column = {sample: at for at, sample in enumerate(view.samples)}
     values = view.values.T.take(rows, axis=1)[[column[sample] for sample in samples]]
     if view.counts:
         values = np.log2(values + 1)
     seen = ~np.isnan(values)
-    values[~seen] = 0
+    present = seen.astype(np.float32)
+    values = np.where(seen, values, 0).astype(np.float32)
+    sizes = [np.maximum(present.sum(axis, keepdims=True), 1) for axis in (0, 1)]
     # Features are centred, then samples (their loading), then features again.
     for axis in (0, 1, 0):
-        values -= seen * (values.sum(axis, keepdims=True) / np.maximum(seen.sum(axis, keepdims=True), 1))
-    for axis in (0, 1):
-        lengths = np.sqrt(np.square(values).sum(axis, keepdims=True))
-        values /= np.where(lengths > 0, lengths, 1)
-    return values.astype(np.float32)
+        values -= present * (values.sum(axis, keepdims=True) / sizes[axis])
+    return _unit(values, axis=0)
+
+
+def _unit(values: Grid, axis: int) -> Grid:
+    lengths = np.sqrt(np.square(values).sum(axis, keepdims=True))
+    return values / np.where(lengths > 0, lengths, 1)

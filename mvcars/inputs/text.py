@@ -60,18 +60,17 @@ def utf8_bytes(text: Text) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     return np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
 
 
-def _ends(text: Text) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
-    """Each cell's first and last eight bytes as numbers, which sift ids ten times as fast as their text."""
-    characters, bounds = utf8_bytes(text)
-    padded = np.concatenate([characters, np.zeros(8, np.uint8)])
-    words = np.ndarray(len(characters) + 1, "<u8", padded, strides=(1,))
-    starts, keep = bounds[:-1], _KEEP_BYTES[np.minimum(np.diff(bounds), 8)]
-    return words[starts] & keep, words[np.maximum(bounds[1:] - 8, starts)] & keep
+def _words(characters: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """The eight bytes from each position on, as a number. Numbers sift ids ten times as fast as text."""
+    return np.ndarray(len(characters) + 1, "<u8", np.append(characters, np.zeros(8, np.uint8)), strides=(1,))
 
 
 def repeated(text: Text) -> list[str]:
     """The texts that stand more than once, sorted."""
-    first, last = _ends(text)
+    characters, bounds = utf8_bytes(text)
+    words, starts, keep = _words(characters), bounds[:-1], _KEEP_BYTES.take(np.diff(bounds), mode="clip")
+    first, last = words[starts] & keep, words[np.maximum(bounds[1:] - 8, starts)] & keep
+    # Texts that differ in their first or last eight bytes differ, and that is nearly always all of them.
     if np.diff(np.sort(first + last * _MIXER)).all():
         return []
     texts, counts = pc.value_counts(text).flatten()
@@ -81,7 +80,8 @@ def repeated(text: Text) -> list[str]:
 def starting_with(text: Text, prefixes: tuple[str, ...]) -> dict[int, str]:
     """The cells that start with one of the prefixes, by row. Each prefix has at least four bytes."""
     starts = np.array([int.from_bytes(prefix.encode()[:4], "little") for prefix in prefixes], np.uint32)
-    suspects = np.flatnonzero(np.isin(_ends(text)[0].astype(np.uint32), starts))
+    characters, bounds = utf8_bytes(text)
+    suspects = np.flatnonzero(np.isin(_words(characters)[bounds[:-1]].astype(np.uint32), starts))
     cells = zip(suspects.tolist(), text.take(suspects).to_pylist(), strict=True)
     return {row: cell for row, cell in cells if cell.startswith(prefixes)}
 

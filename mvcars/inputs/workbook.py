@@ -35,9 +35,7 @@ def read_workbook(source: Source, expected: Expected, limits: Limits) -> Table:
                 for sheet in workbook.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
-            sheets = (
-                workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names
-            )
+            sheets = (workbook.get_sheet_by_name(name, load_merged_cells=True) for name in names)
             sheet = next((each for each in sheets if min(each.height, each.width) > 1), None)
     except _DAMAGE as error:
         fix = "Save it again as xlsx with no password, or as CSV."
