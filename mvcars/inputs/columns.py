@@ -14,6 +14,8 @@ from mvcars.inputs.text import find_heading, squeezed
 
 # Sets of columns that a message offers to choose from.
 CHOICES = 12
+# A table with more rows than columns is turned only if over this share of its rows are samples.
+TALL_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,11 @@ def expected_matrix(samples: list[str]) -> Expected:
     return Expected(recognised, matrix=True)
 
 
-def samples_found(table: Table, samples: list[str], limits: Limits) -> int:
+def samples_found(table: Table, limits: Limits, samples: list[str], exactly: bool) -> int:
     """How many of these ids a matrix has, whichever way round it lies."""
-    if plain := len(set(samples).intersection(table.header)) or _in_rows(
-        table, samples, len(samples), limits
-    ):
-        return plain
+    found = len(set(samples).intersection(table.header)) or _in_rows(table, samples, len(samples), limits)
+    if found or exactly:
+        return found
     in_header = len(_select(table.header, samples, None).match)
     return max(in_header, _in_rows(table, samples, in_header, limits))
 
@@ -72,8 +73,7 @@ def _select(header: list[str], samples: list[str], quantity: str | None) -> Sele
         sets = {label: columns for label, columns in match.sets.items() if len(columns) > 1}
         asked = _asked(sets, quantity)
         if asked is None:
-            only = next(iter(sets)) if len(match.sets) == len(sets) == 1 else None
-            return Selection(match, range(len(header)), None, only)
+            return Selection(match, range(len(header)))
         chosen = sets.pop(asked)
         return Selection(match_columns(chosen, samples), chosen.keys(), None, asked, sets)
 
@@ -100,6 +100,9 @@ def _sample_column(table: Table) -> int:
 def _in_rows(table: Table, samples: list[str], in_header: int, limits: Limits) -> int:
     """The samples among the rows' ids, if they make up more of the rows than of the columns."""
     share = in_header / max(len(table.header) - 1, 1)
+    if table.height > len(table.header):
+        # In a tall table, a few rows that have the samples' numbers are features that are numbered too.
+        share = max(share, TALL_SHARE)
     if table.height > limits.samples or min(len(samples) / table.height, 1) <= share:
         return 0
     found = len(match_columns(dict(enumerate(table.text(_sample_column(table)).to_pylist())), samples))

@@ -73,7 +73,7 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
         ours = wanted.get("gene", next(iter(wanted.values())))
         raise InputError(
             Fault(
-                f"Only {best.matched:,} of {counted(len(ids), 'feature')} have a parent here. "
+                f"This view has a parent for {best.matched:,} of {counted(len(ids), 'feature')}. "
                 f"{(listing.name if listing else primary.understood['file'])} has {examples(ours)}; "
                 f"this view has {examples(auxiliary.names['id'])}.",
                 "Use the same kind of id in both, or give parents: a table of feature and parent.",
@@ -138,6 +138,8 @@ def _columns(table: Table, ids: Text, view: str) -> tuple[Text, Text]:
     parent = find_heading(table.header, (f"parent {view}", *PARENT_HEADINGS, view))
     others = [at for at in range(len(table.header)) if at != parent]
     feature = find_heading(table.header, FEATURE_HEADINGS)
+    if feature is None and table.indexed:
+        feature = 0
     if feature not in others:
         feature = max(others, key=lambda at: np.count_nonzero(positions(table.text(at), ids) >= 0))
     if parent is None:

@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from mvcars.dataset import UNNAMED, Dataset
+from mvcars.errors import Fault, InputError
 from mvcars.inputs.findings import EXAMPLES, Findings, counted, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
@@ -70,6 +71,11 @@ class DatasetPayload(ReadOptions):
 
 def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Dataset:
     """The dataset, checked as files are."""
+    try:
+        payload.model_dump_json()
+    except ValueError:
+        cause = "Some text has half of a surrogate pair (such as \\ud800), which is no character."
+        raise InputError(Fault(cause, "Send valid Unicode.")) from None
     findings = Findings()
     views = (
         {UNNAMED: payload.auxiliary} if isinstance(payload.auxiliary, MatrixPayload) else payload.auxiliary

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from mvcars.dataset import UNNAMED, Auxiliary, Dataset
 from mvcars.inputs.columns import expected_matrix, samples_found
@@ -113,10 +114,12 @@ class _Reader:
         table = self.open(primary, "primary", expected_matrix(ids))
         if listing is None:
             return None, None
-        if table:
-            column = choose_ids(listing, candidates, lambda ids: samples_found(table, ids, self.limits))
-        sheet = read_sheet(listing, column, self.findings)
-        return sheet, self.view(table, sheet, Reading(self.options.scale, "scale", self.options.quantity))
+        with self.findings.attempt():
+            if table:
+                column = choose_ids(listing, candidates, partial(samples_found, table, self.limits))
+            sheet = read_sheet(listing, column, self.findings)
+            return sheet, self.view(table, sheet, Reading(self.options.scale, "scale", self.options.quantity))
+        return None, None
 
     def auxiliary_view(self, name: str, given: Input, sheet: Sheet | None) -> ReadView | None:
         scales = self.options.auxiliary_scale

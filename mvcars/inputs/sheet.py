@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from mvcars.errors import Fault, InputError
 from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.table import Expected, Table, check_ids, is_row_numbers
@@ -71,15 +72,24 @@ def id_candidates(table: Table, limits: Limits) -> dict[int, list[str]]:
     }
 
 
-def choose_ids(table: Table, candidates: dict[int, list[str]], found: Callable[[list[str]], int]) -> int:
-    """The column of ids: the index or the one headed so, if the matrix has them; else the best match."""
+def choose_ids(
+    table: Table, candidates: dict[int, list[str]], found: Callable[[list[str], bool], int]
+) -> int:
+    """The column of ids. `found(ids, exactly)` counts those that the matrix has."""
     likeliest = next(iter(candidates))
     if (table.indexed or likeliest == find_heading(table.header, ID_HEADINGS)) and found(
-        candidates[likeliest]
+        candidates[likeliest], True
     ):
         return likeliest
     conditions = find_heading(table.header, CONDITION_HEADINGS)
-    return max(candidates, key=lambda at: 0 if at == conditions else found(candidates[at]))
+    # A column of 1, 2, 3 would match the numbers inside S_1, S_2, S_3, whatever it stands for.
+    scores = {at: found(ids, "".join(ids).isdecimal()) for at, ids in candidates.items() if at != conditions}
+    if any(scores.values()):
+        return max(scores, key=scores.__getitem__)
+    if likeliest == conditions or is_row_numbers(table, likeliest):
+        fix = "Add a column `sample` with the matrix's column names."
+        raise InputError(Fault("No column holds the sample ids.", fix, table.name))
+    return likeliest
 
 
 def read_sheet(table: Table, id_column: int, findings: Findings) -> Sheet:

@@ -22,7 +22,7 @@ SAMPLES_TO_WEIGH = 40
 STANDARD_ERRORS = 3
 TYPICAL_SHARE = 0.5
 
-Grid = NDArray[np.float32]
+Grid = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def match_samples(primary: View, auxiliary: Auxiliary) -> SampleMatch | None:
     close = _spaced(linked, CLOSE_FEATURES)
     # Features that a few samples all have are the ones that most samples have.
     columns = [primary.samples.index(sample) for sample in samples[:FEWEST_SAMPLES]]
-    common = close[~np.isnan(primary.values[np.ix_(close, columns)]).any(axis=1)]
+    common = close[~np.isnan(primary.values[close[:, None], columns]).any(axis=1)]
     features = max(GLANCE_VALUES / len(samples), GLANCE_FEATURES)
     for rows in (_spaced(common if len(common) >= features else close, features), close):
         similarity, error = _correlate(primary, auxiliary, rows, samples)

@@ -145,6 +145,8 @@ def check_ids(table: Table, ids: Text, noun: str, findings: Findings) -> None:
 
 
 def _to_arrow(values: pd.Series | pd.Index) -> Cells:
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = pd.Series(np.asarray(values))
     typed = values.dtype.kind in "fiu" or isinstance(values.dtype, pd.StringDtype)
     return pa.array(values.array if typed else values.astype("str").array, from_pandas=True)
 

@@ -90,9 +90,7 @@ def test_case_versions_and_fasta_fields_are_ignored_when_nothing_else_matches(ou
 def test_hardly_any_match_is_refused_with_examples_from_both_sides(matrix, sheet, refusal):
     rna = matrix.add_prefix("ENS", axis=0).rename({"ENSG9": "G9"})
     message = refusal(read_dataset, matrix, sheet, {"rna": rna})
-    assert all(
-        part in message for part in ("Only 1 of 120", "'G0', 'G1'", "'ENSG0', 'ENSG1'", "give parents")
-    )
+    assert all(part in message for part in ("for 1 of 120", "'G0', 'G1'", "'ENSG0', 'ENSG1'", "give parents"))
     assert "It lists 's2'" in refusal(read_dataset, matrix, sheet, {"rna": matrix}, {"rna": PAIRS})
 
 

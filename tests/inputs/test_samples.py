@@ -84,6 +84,18 @@ def test_numbered_samples_and_numbered_features_do_not_turn_the_matrix(matrix):
     np.testing.assert_array_equal(read_dataset(pd.DataFrame(few), sheet).primary.values, few)
 
 
+def test_the_sheets_numbering_is_not_matched_to_numbers_inside_the_names(matrix, sheet, save, refusal):
+    names = [f"S_{number}" for number in range(1, 7)]
+    numbered = matrix.set_axis(names, axis=1)
+    assert "No column holds the sample ids" in refusal(read_dataset, numbered, sheet.reset_index(drop=True))
+    listing = sheet.assign(id=range(1, 7), tube=names[::-1]).to_csv(index=False)
+    assert read_dataset(numbered, save(listing)).sheet.loc["S_1", "condition"] == "treated"
+    numbers = pd.DataFrame({"condition": list("aaabbb")}, pd.Index(range(1, 7), name="sample"))
+    assert "None of the samples" in refusal(
+        read_dataset, matrix.reset_index(drop=True).set_axis(list("abcdef"), axis=1), numbers
+    )
+
+
 SHEETS = {
     "ids in a column": lambda s: s.reset_index(),
     "ids last": lambda s: s.reset_index().iloc[:, ::-1].to_csv(index=False),

@@ -109,3 +109,8 @@ def test_json_takes_named_views_facts_and_numbered_samples():
 )
 def test_faulty_json_matrices_are_refused(values, message, refusal):
     assert message in refusal(posted, primary=EXAMPLE["primary"] | {"values": values})
+
+
+def test_json_text_that_is_no_unicode_is_refused(refusal):
+    payload = DatasetPayload.model_validate(EXAMPLE | {"samples": [{"sample": "\ud800"}]})
+    assert "surrogate" in refusal(read_payload, payload)
