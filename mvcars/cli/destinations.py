@@ -1,5 +1,6 @@
 """Where a command's results go: whole or not at all, and never over an input."""
 
+import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
@@ -37,6 +38,8 @@ def check_destinations(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             faults.append(Fault("This is a folder.", "Give the name of a file.", str(path)))
         elif not target.parent.is_dir():
             faults.append(Fault("Its folder does not exist.", "Make the folder first.", str(path)))
+        elif not os.access(path if path.exists() else target.parent, os.W_OK):
+            faults.append(Fault("It, or its folder, is read-only.", "Write elsewhere.", str(path)))
         taken.add(target)
     if faults:
         raise InputError(*faults)

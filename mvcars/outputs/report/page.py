@@ -67,16 +67,12 @@ def render_report(result: Result) -> bytes:
     )
     # The values come last and take the room that is left. Base 64 makes four bytes of three.
     top = page.encode()
-    layout, packed = values.pack(views, rows, (TARGET_BYTES - len(top) - _fixed_bytes()) * 3 // 4)
-    return top + _template("scripts.html").render(layout=layout, values=b64encode(packed).decode()).encode()
+    layout, packed = values.pack(views, rows, (TARGET_BYTES - len(top)) * 3 // 4)
+    return top + _template("closing.html").render(layout=layout, values=b64encode(packed).decode()).encode()
 
 
 def _packed(content: bytes) -> str:
     return b64encode(gzip.compress(content, GZIP_LEVEL, mtime=0)).decode()
-
-
-def _fixed_bytes() -> int:
-    return len(_assets()["plotly"]) + len(_assets()["script"])
 
 
 @cache

@@ -15,11 +15,14 @@ function unpacked(id) {
   return new Response(stream, { headers: { "Content-Type": "text/javascript; charset=utf-8" } });
 }
 
-// A script with an address is compiled on another thread, while this one builds the table.
+// A script with an address is compiled on another thread, while this one reads the rest of the page.
 const plotlyScript = element("script", { src: URL.createObjectURL(await unpacked("plotly").blob()) });
 const plotlyLoaded = new Promise((loaded) => plotlyScript.addEventListener("load", loaded));
 document.head.append(plotlyScript);
 
+if (document.readyState === "loading") {
+  await new Promise((parsed) => document.addEventListener("DOMContentLoaded", parsed));
+}
 const { summary, features, ...charts } = await unpacked("numbers").json();
 const allRows = features.id.map((_, row) => row);
 

@@ -8,7 +8,7 @@ const shortened = (text, length = 18) => plain(text.length > length ? `${text.sl
 
 // Shape repeats what colour says, for colour-blind readers and for grey print.
 const CALLS = [
-  { call: NEITHER, name: "Not significant", marker: { color: colour("neither"), size: 4 } },
+  { call: NEITHER, name: "Not significant", marker: { color: colour("neither"), size: 5 } },
   { call: BOTH, name: "Found by both", marker: { color: colour("both"), size: 5 } },
   { call: GAINED, name: "Gained", marker: { color: colour("gained"), size: 6, symbol: "diamond" } },
   { call: LOST, name: "Lost", marker: { color: colour("lost"), size: 6, symbol: "x" } },
@@ -19,9 +19,10 @@ const CONDITIONS = [
 ];
 const GUIDE = { color: colour("muted"), width: 1, dash: "dot" };
 
-// One point of each call is drawn in each cell of a grid about as fine as a marker. WebGL would draw them
-// all, but it prints badly and is missing from many remote desktops.
-const GRID = { x: 110, y: 80 };
+// Of a crowded call, one point is drawn in each cell of a grid about as fine as a marker. WebGL would draw
+// them all, but it prints badly and is missing from many remote desktops.
+const CROWDED = 300;
+const GRID = { x: 90, y: 66 };
 
 function axis(title, settings = {}) {
   return {
@@ -64,7 +65,7 @@ function thinned(rows, x, y, [left, right], [bottom, top]) {
     const [across, up] = [(x[row] - left) / (right - left), (y[row] - bottom) / (top - bottom)];
     if (across < 0 || across > 1 || up < 0 || up > 1) return false;
     const cell = Math.floor(across * GRID.x) * (GRID.y + 1) + Math.floor(up * GRID.y);
-    return !taken.has(cell) && taken.add(cell);
+    return rows.length < CROWDED || (!taken.has(cell) && taken.add(cell));
   });
 }
 
@@ -84,7 +85,7 @@ async function featureScatter(node, x, y, { xTitle, yTitle, lines = [], annotate
       const drawn = thinned(members, x, y, ...ranges);
       return {
         name: style.name,
-        marker: rows.length < 300 ? { ...style.marker, size: 8 } : style.marker,
+        marker: rows.length < CROWDED ? { ...style.marker, size: 8 } : style.marker,
         mode: "markers",
         hoverinfo: "text",
         x: drawn.map((row) => x[row]),
