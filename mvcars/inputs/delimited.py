@@ -109,13 +109,11 @@ def _shape(start: bytes) -> tuple[str, int, int]:
         if len(lines) == HEAD_ROWS or (line.end() > HEAD_BYTES and len(lines) >= FEWEST_HEAD_ROWS):
             break
     counts = {mark: [line.count(mark.encode()) for line in lines] for mark in "\t;,| "}
-    usual = {
-        mark: Counter(n for n, line in zip(found, lines, strict=True) if n and line[:1] != b"#").most_common(
-            1
-        )
+    widths = {
+        mark: Counter(n for n, line in zip(found, lines, strict=True) if n and not line.startswith(b"#"))
         for mark, found in counts.items()
     }
-    agreeing = {mark: common[0][1] for mark, common in usual.items() if common}
+    agreeing = {mark: max(times.values()) for mark, times in widths.items() if times}
     if not agreeing:
         return "\t", 0, 0
 
@@ -125,7 +123,7 @@ def _shape(start: bytes) -> tuple[str, int, int]:
         return common and mark == "\t", common and mark in ";,", agreeing[mark]
 
     separator = max(agreeing, key=merit)
-    width = usual[separator][0][0]
+    [(width, _)] = widths[separator].most_common(1)
     return separator, width, 1 + next(at for at, n in enumerate(counts[separator]) if n >= width - 1)
 
 

@@ -66,7 +66,6 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
     best = link(next(iter(wanted)), "id", loosely=False)
     for loosely in (False, True):
         if best.matched < WELL_MATCHED * len(ids):
-            # A protein is a closer parent than its gene, so it wins a tie.
             others = [link(ours, theirs, loosely) for ours in wanted for theirs in auxiliary.names]
             best = max([best, *others], key=lambda each: each.matched)
     if best.matched < FEWEST_MATCHED * len(ids) and len(np.unique(best.rows)) - 1 < FEWEST_MATCHED * height:

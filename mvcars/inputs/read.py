@@ -55,11 +55,8 @@ def read_dataset(
             with findings.attempt():
                 linked[name] = _link(name, main, other, listing, findings)
     facts = Facts()
-    if (
-        feature_data is not None
-        and (table := reader.open(feature_data, "feature_data", EXPECTED_FACTS))
-        and main
-    ):
+    table = None if feature_data is None else reader.open(feature_data, "feature_data", EXPECTED_FACTS)
+    if main and table:
         with findings.attempt():
             facts = read_facts(table, main, findings)
     if main:
@@ -107,7 +104,7 @@ class _Reader:
         return None
 
     def sheet_and_primary(self, samples: Input, primary: Input) -> tuple[Sheet | None, ReadView | None]:
-        """These two are read together: the sheet finds the matrix's header, and that the sheet's ids."""
+        """These two are read together: the sheet's ids find the matrix's header, and the reverse."""
         listing = self.open(samples, "samples", EXPECTED_SHEET)
         candidates = id_candidates(listing, self.limits) if listing else {0: []}
         column, ids = next(iter(candidates.items()))
@@ -133,15 +130,11 @@ class _Reader:
                 fix = "Use up to 40 letters, digits, hyphens and underscores, and not `primary`."
                 self.findings.fault(f"A view cannot be called {quoted(name)}.", fix, place="auxiliary")
         scales = self.options.auxiliary_scale
-        for part, names in (
-            ("parents", parents),
-            ("auxiliary_scale", () if isinstance(scales, str) else scales),
-        ):
+        fix = f"Name one of the views: {listed(auxiliary)}." if auxiliary else "Give the view too."
+        by_view = {"parents": parents, "auxiliary_scale": {} if isinstance(scales, str) else scales}
+        for part, names in by_view.items():
             for name in names:
                 if name not in auxiliary and not (name == UNNAMED and auxiliary):
-                    fix = (
-                        f"Name one of the views: {listed(auxiliary)}." if auxiliary else "Give the view too."
-                    )
                     self.findings.fault("There is no such auxiliary view.", fix, place=_role(part, name))
 
     def check_quantity(self, views: list[ReadView]) -> None:

@@ -16,7 +16,7 @@ LOG_CEILING = 40
 # Linear values under the ceiling are ratios or fractions, which gather near or below 1. Logs do not,
 # but it takes this many values to be sure.
 LOG_MEDIAN = 5
-ENOUGH_VALUES = 200
+ENOUGH_VALUES = 60
 # Up to this share of values past the ceiling may be typing errors among logs.
 STRAYS = 0.005
 # Past this, values are logs only in some other unit. Linear ones give themselves away by their long
@@ -106,9 +106,8 @@ def to_scale(
         return Scaled(_checked_logs(spread, file, findings), scale, reason)
     if spread.low < 0 or spread.surely_log:
         what = "counts" if scale == "counts" else "linear intensities"
-        fix = f"Set {option} to log if they are log2 values" + (
-            ", or write NA for the negative ones." if spread.low < 0 else "."
-        )
+        otherwise = "write NA for the negative ones" if spread.low < 0 else "give them in a smaller unit"
+        fix = f"Set {option} to log if they are log2 values; if not, {otherwise}."
         raise refusal(f"These cannot be {what}: {spread}.", fix)
     if spread.small and declared != "auto":
         findings.warnings.append(f"{file} was read as {scale}, but {spread}, as logs might. Check {option}.")
@@ -121,9 +120,18 @@ def to_scale(
     return Scaled(logs, scale, reason)
 
 
+def logged_columns(logs: Matrix) -> NDArray[np.bool_]:
+    """The columns of a linear view, now in log2, that were logs already while the rest were intensities."""
+    highs = np.fmax.reduce(logs)
+    suspects = (highs < np.log2(LOG_CEILING)) & (np.fmax.reduce(highs) > np.log2(LINEAR_MEDIAN))
+    for column in np.flatnonzero(suspects):
+        suspects[column] = _Spread(np.exp2(logs[:, [column]])).surely_log
+    return suspects
+
+
 def _infer(spread: _Spread, known: Scale | None) -> tuple[Scale, str]:
     # An export that was transformed after it was written keeps its headings.
-    if known and spread.low >= 0 and not spread.surely_log:
+    if known and spread.low >= 0 and not spread.small:
         return known, "the export's own"
     if spread.low < 0:
         return "log", "some values are negative"

@@ -12,7 +12,7 @@ from mvcars.inputs.columns import Selection, select_samples
 from mvcars.inputs.exports import ANNOTATIONS, set_aside
 from mvcars.inputs.findings import Findings, counted, listed
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.scale import Scaled, to_scale
+from mvcars.inputs.scale import Scaled, logged_columns, to_scale
 from mvcars.inputs.sheet import Sheet
 from mvcars.inputs.table import Table, check_ids, is_row_numbers
 from mvcars.inputs.text import (
@@ -63,12 +63,12 @@ def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, find
 
     scaled = _values(table, selection, ids, reading, findings)
     values = scaled.values
-    missing = np.count_nonzero(np.isnan(values), axis=0) if np.isnan(values.min()) else np.zeros(len(samples))
-    empty = missing == table.height if scaled.scale != "counts" else ~(np.fmax.reduce(values) > 0)
+    missing = np.isnan(values).sum(axis=0) if np.isnan(values.min()) else np.zeros(len(samples))
+    empty = ~(np.fmax.reduce(values) > 0) if scaled.scale == "counts" else missing == table.height
     if empty.any() and not empty.all():
-        hollow = {at: samples.pop(at) for at in np.compress(empty, list(samples)).tolist()}
+        dropped = [samples.pop(at) for at in np.compress(empty, list(samples)).tolist()]
         values, missing = values.T[~empty].T, missing[~empty]
-        findings.warnings.append(f"{table.name} has no values for {listed(hollow.values())}: left out.")
+        findings.warnings.append(f"{table.name} has no values for {listed(dropped)}: left out.")
     values = values.view()
     values.flags.writeable = False
 
@@ -157,23 +157,25 @@ def _ids(table: Table, columns: list[int]) -> Text:
 
 
 def _values(table: Table, selection: Selection, ids: Text, reading: Reading, findings: Findings) -> Scaled:
-    faults = len(findings.faults)
-    values = table.numbers(sorted(selection.match.samples), ids, findings)
+    """The samples' values. After a fault, they are on no known scale."""
+    columns, faults = sorted(selection.match.samples), len(findings.faults)
+    values = table.numbers(columns, ids, findings)
+    if not any((np.abs(part) > 0).any() for part in (values[:1], values)):
+        if len(findings.faults) == faults:
+            fix = "Set quantity to other columns." if selection.other_quantities else "Check the export."
+            findings.fault("Every value is missing or 0.", fix, table.name)
+        return Scaled(values, "auto", "")
     known: Scale | None = None
     if selection.export:
         known = "counts" if "count" in str(selection.quantity).lower() else "linear"
+    scaled = Scaled(values, "auto", "")
     with findings.attempt():
-        if not any((np.abs(part) > 0).any() for part in (values[:1], values)):
-            if len(findings.faults) == faults:
-                fix = (
-                    "Set quantity to another set of columns."
-                    if selection.other_quantities
-                    else "Check the export."
-                )
-                findings.fault("Every value is missing or 0.", fix, table.name)
-        else:
-            return to_scale(values, reading.scale, known, reading.scale_option, table.name, findings)
-    return Scaled(values, "auto", "")
+        scaled = to_scale(values, reading.scale, known, reading.scale_option, table.name, findings)
+    if scaled.scale == "linear" and (logged := logged_columns(scaled.values)).any():
+        names = listed([table.heading(at) for at in np.compress(logged, columns)])
+        cause = f"The values of {names} look like logs, and the other samples' like intensities."
+        findings.fault(cause, "Put all the samples on one scale.", table.name)
+    return scaled
 
 
 def _annotation_columns(table: Table, selection: Selection, id_columns: list[int]) -> dict[str, int]:

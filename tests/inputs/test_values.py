@@ -110,6 +110,7 @@ def test_whole_numbers_need_a_scale_for_each_view(matrix, sheet, refusal):
         (lambda m: m - 22, "linear", "cannot be linear intensities"),
         (lambda m: np.exp2(m) - 2e5, "auto", "Write NA for the negative ones"),
         (lambda m: m.replace(m.iloc[0, 0], 2134.0), "auto", "Are those mistyped?"),
+        (lambda m: np.exp2(m).assign(**{"t-1": m["t-1"]}), "auto", "'t-1' look like logs"),
         (lambda m: m * np.nan, "auto", "Every value is missing"),
         (lambda m: m * 1e200, "linear", "no measurements"),
     ],
