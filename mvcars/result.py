@@ -4,12 +4,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mvcars.dataset import Dataset
 from mvcars.options import Options
 from mvcars.summary import Diagnostics, Summary
 
 PRIMARY = "primary"
+
+
+def best_first(table: pd.DataFrame, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+    """The positions of these rows of a result table (all by default), from the strongest to the untested."""
+    rows = np.arange(len(table)) if rows is None else rows
+    return rows[np.lexsort([table[name].to_numpy()[rows] for name in ("p_value", "t_or", "q_value")])]
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,8 @@ class Result:
     def discoveries(self, alpha: float | None = None) -> pd.DataFrame:
         """The rows whose q-value is at most `alpha` (the analysis's own by default), best first."""
         level = self.summary["alpha"] if alpha is None else Options.checked(alpha=alpha).alpha
-        found = self.table[self.table["q_value"] <= level].assign(discovery=True)
-        return found.sort_values(["q_value", "t_or", "p_value"], kind="stable")
+        rows = np.flatnonzero(self.table["q_value"] <= level)
+        return self.table.iloc[best_first(self.table, rows)].assign(discovery=True)
 
     def normalized(self, view: str = PRIMARY) -> pd.DataFrame:
         """A view's log2 values as they were analysed, for the samples in use."""

@@ -21,6 +21,7 @@ class OneSided(TypedDict):
     """A feature that was seen in one condition only."""
 
     feature: str
+    name: str  # its gene where the file gave one, and else its id
     status: str
     n_reference: int
     n_treatment: int
@@ -62,6 +63,7 @@ class Summary(TypedDict):
     fallback: str | None  # why the q-values are BH's, where they are
     hidden_factors: int
     status_counts: dict[str, int]
+    strongest: list[str]  # the names of the first five discoveries
     one_condition_only: list[OneSided]  # the first 20, by detection p-value and then by level
     samples: Samples
     inferred: Understood
@@ -73,7 +75,7 @@ class Summary(TypedDict):
 class Contribution(TypedDict):
     """What the ranking learnt from one auxiliary statistic, with the others at their average."""
 
-    name: str  # a column of the table (R, S, U, U_NAME), a column of feature_data, or "variance"
+    name: str  # a column of the table (R, S, U, U_NAME), or of feature_data
     strength: float  # the spread of the log odds of a change that it accounts for; 0 is none
     values: list[float]  # a grid of the statistic
     upper: list[float | None]  # at each, the T above which a feature is discovered

@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mvcars.analysis.calibration import calibrate
-from mvcars.analysis.estimators import ESTIMATORS
-from mvcars.analysis.problem import pose
+from mvcars.analysis.problem import pose, published_defaults
 from mvcars.analysis.summary import diagnostics, summarize
 from mvcars.analysis.table import tabulate
 from mvcars.dataset import UNNAMED, Dataset
@@ -15,6 +14,7 @@ from mvcars.inputs.contrast import plan
 from mvcars.inputs.read import read_dataset
 from mvcars.options import Options, ReadOptions
 from mvcars.result import Result
+from mvcars.stats.comparison import ESTIMATORS
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]
 Progress = Callable[[str, float], None]
@@ -52,7 +52,7 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     share = 0.1 if options.calibrate else 1.0
     report = progress or (lambda stage, done: None)
     report("normalising", 0.0)
-    contrast = plan(dataset.outline, options)
+    contrast = published_defaults(dataset, plan(dataset.outline, options), options)
     posed = pose(dataset, contrast, options)
     report("measuring", 0.15 * share)
     measured = posed.measure()

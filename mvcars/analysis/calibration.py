@@ -8,12 +8,12 @@ from math import comb
 import numpy as np
 from scipy import special
 
-from mvcars.analysis.estimators import ESTIMATORS
 from mvcars.analysis.problem import pose
 from mvcars.dataset import Contrast, Dataset
 from mvcars.errors import InputError
 from mvcars.options import Options
 from mvcars.stats.arrays import Rows
+from mvcars.stats.comparison import ESTIMATORS
 from mvcars.summary import Calibration
 
 SPLITS_PER_CONDITION = 20

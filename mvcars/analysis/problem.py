@@ -9,12 +9,16 @@ from mvcars.dataset import Contrast, Dataset, View
 from mvcars.errors import Fault, InputError
 from mvcars.options import Options
 from mvcars.stats import normalize
-from mvcars.stats.arrays import Mask, Rows
-from mvcars.stats.comparison import Measured, Problem
+from mvcars.stats.arrays import Mask, Rows, divide, median
+from mvcars.stats.comparison import Measured, NothingToTest, Problem
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.linear import Design
+from mvcars.stats.moments import measure
 from mvcars.stats.preparation import prepare
 from mvcars.stats.view import Matrix
+
+# Samples are comparable when no offset passes this share of the typical standard deviation.
+COMPARABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,16 +27,16 @@ class Posed:
     hidden_factors: int
 
     def measure(self) -> Measured:
-        measured = Measured.of(self.problem)
-        if not (measured.moments.squares > 0).any():
+        try:
+            return Measured.of(self.problem)
+        except NothingToTest:
             raise InputError(
                 Fault(
                     f"No feature has {self.problem.min_values} values in each condition that vary within a condition.",
                     "Give the replicates' own values, not their means or copies; or lower min_values.",
                     file="primary",
                 )
-            )
-        return measured
+            ) from None
 
 
 def pose(dataset: Dataset, contrast: Contrast, options: Options) -> Posed:
@@ -67,3 +71,18 @@ def pose(dataset: Dataset, contrast: Contrast, options: Options) -> Posed:
     factors = hidden_factors(primary, normalize.anchors(primary, np.flatnonzero(candidates)), design)
     design = replace(design, covariates=np.hstack([design.covariates, factors]))
     return Posed(replace(problem, design=design), factors.shape[1])
+
+
+def published_defaults(dataset: Dataset, contrast: Contrast, options: Options) -> Contrast:
+    """The published estimator takes the values as they are. Unless told otherwise, so does `kernel` where the
+    samples are already comparable, since any centring is pulled a little by weak changes in one direction."""
+    if options.method != "kernel" or options.normalize is not None or dataset.primary.counts:
+        return contrast
+    problem = pose(dataset, contrast, options).problem
+    moments, _ = measure(problem.primary, np.flatnonzero(problem.candidates), problem.design)
+    noise = np.sqrt(median(divide(moments.squares.sum(0), moments.df.sum(0))))
+    return (
+        replace(contrast, normalize="none")
+        if np.abs(problem.primary.offsets).max() < COMPARABLE * noise
+        else contrast
+    )

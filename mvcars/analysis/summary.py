@@ -2,21 +2,30 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mvcars.analysis.problem import Posed
 from mvcars.analysis.table import ONE_CONDITION, column_name
 from mvcars.dataset import Contrast, Dataset
 from mvcars.options import Options
-from mvcars.result import PRIMARY
+from mvcars.result import PRIMARY, best_first
+from mvcars.stats.adaptive import Effect, Ranking
+from mvcars.stats.arrays import Rows
 from mvcars.stats.comparison import Estimate, Measured
+from mvcars.stats.threshold import boundary
 from mvcars.summary import Calibration, Contribution, Diagnostics, OneSided, Provenance, Samples, Summary
 from mvcars.version import __version__
 
+LISTED_STRONGEST = 5
 LISTED_ONE_SIDED = 20
 # A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.
 LOADING_GAP = 0.58
 # And one in the share of values that are missing.
 MISSING_GAP = 0.05
+KERNEL_WARNING = (
+    "The kernel method reproduces the published estimator, which does not hold its false discovery rate on "
+    "real noise: it finds something in most data where nothing changed. Use the default method for results."
+)
 
 
 def summarize(
@@ -47,14 +56,20 @@ def summarize(
         lost=int((by_bh & ~found).sum()),
         discoveries_without_auxiliary=int((alone.ranking.q <= options.alpha).sum()),
         t_or_threshold=float(estimate.ranking.t_or[found].max()) if found.any() else None,
-        fallback=None,
+        fallback=estimate.ranking.fallback,
         hidden_factors=posed.hidden_factors,
         status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
-        one_condition_only=_one_sided(table, measured),
+        strongest=_names(dataset, best_first(table, np.flatnonzero(table["discovery"]))[:LISTED_STRONGEST]),
+        one_condition_only=_one_sided(dataset, table, measured),
         samples=_samples(dataset, contrast),
         inferred=dataset.understood,
         calibration=calibration,
-        warnings=[*dataset.understood["warnings"], *contrast.warnings, *_imbalance(contrast, measured)],
+        warnings=[
+            *dataset.understood["warnings"],
+            *contrast.warnings,
+            *_imbalance(contrast, measured),
+            *([KERNEL_WARNING] if options.method == "kernel" else []),
+        ],
         provenance=Provenance(
             version=__version__,
             options=options.model_dump(mode="json")
@@ -72,19 +87,45 @@ def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alph
             name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
             for name, matrix in matrices.items()
         },
-        contributions=[],
+        contributions=[_contribution(effect, estimate.ranking, alpha) for effect in estimate.ranking.effects],
     )
 
 
-def _one_sided(table: pd.DataFrame, measured: Measured) -> list[OneSided]:
+def _contribution(effect: Effect, ranking: Ranking, alpha: float) -> Contribution:
+    upper = lower = [None] * len(effect.values)
+    if (found := ranking.q <= alpha).any():
+        least = -special.logit(ranking.t_or[found].max())
+        upper, lower = (boundary(effect.odds, least, sign).tolist() for sign in (1, -1))
+    name = column_name(effect.covariate.name, effect.covariate.view)
+    return Contribution(
+        name=name, strength=effect.strength, values=effect.values.tolist(), upper=upper, lower=lower
+    )
+
+
+def _names(dataset: Dataset, rows: Rows) -> list[str]:
+    """What a biologist calls each feature: its gene where the file gave one, and else its id."""
+    ids, annotations = dataset.primary.features[rows], dataset.primary.annotations
+    genes = annotations["gene"].iloc[rows].fillna("") if "gene" in annotations else ids
+    return [gene or name for gene, name in zip(genes, ids, strict=True)]
+
+
+def _one_sided(dataset: Dataset, table: pd.DataFrame, measured: Measured) -> list[OneSided]:
     rows = np.flatnonzero(~measured.tested)
     rows = rows[table["status"].iloc[rows].isin(ONE_CONDITION)]
-    if not len(rows):
-        return []
-    columns = ["status", "n_reference", "n_treatment", "detection_p_value"]
-    listed = table.iloc[rows][columns].assign(mean_log2=measured.everything.mean[rows]).reset_index()
-    listed = listed.sort_values(["detection_p_value", "mean_log2", "feature"], ascending=[True, False, True])
-    return listed.head(LISTED_ONE_SIDED).to_dict("records")  # type: ignore[return-value]
+    level, p = measured.everything.mean, table["detection_p_value"].to_numpy()
+    rows = rows[np.lexsort((-level[rows], p[rows]))[:LISTED_ONE_SIDED]]
+    return [
+        OneSided(
+            feature=table.index[row],
+            name=name,
+            status=str(table["status"].iloc[row]),
+            n_reference=int(measured.everything.values[0, row]),
+            n_treatment=int(measured.everything.values[1, row]),
+            mean_log2=float(level[row]),
+            detection_p_value=float(p[row]),
+        )
+        for row, name in zip(rows, _names(dataset, rows), strict=True)
+    ]
 
 
 def _samples(dataset: Dataset, contrast: Contrast) -> Samples:

@@ -1,109 +1,115 @@
 """The default estimator: learn a ranking from the auxiliaries, then threshold it by the null law of T."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
 
-from mvcars.stats import mixture, threshold
-from mvcars.stats.arrays import Floats, Rows, blocks, quantiles
+from mvcars.stats import curves, mixture, threshold
+from mvcars.stats.arrays import Floats, Mask, Rows, blocks, quantiles
+from mvcars.stats.curves import Basis, Covariate
 from mvcars.stats.dependence import Dependence
-from mvcars.stats.trend import SAME_KNOT, ramps
 
-# The normal scores of an auxiliary at which its curves may bend.
-KNOT_SCORES = np.array([-2.6, -1.9, -1.3, -0.6, 0.6, 1.3, 1.9, 2.6])
-# No feature's odds go far beyond this many times the mean, so that none is discovered on its auxiliaries alone.
-ODDS_CAP = 20
-TRAINING_FEATURES = 3000
-SMALL_NULL = 1.0
-TEMPER = 1.0
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The features that the ranking is learnt from, and how many features each stands for."""
-
-    rows: Rows
-    weights: Floats
+# Below these there is too little to learn a ranking from, or to see how the features move together.
+MIN_FEATURES = 200
+MIN_DF = 4
+# If BH finds nothing even at this level, a learner would find only noise.
+NO_SIGNAL = 0.3
+# No feature's odds pass this many times the mean, so that none is discovered on its auxiliaries alone.
+ODDS_CAP = 50
+# The smallest alternative is hard to tell from the null, so this share of it is counted as null.
+SMALL_AS_NULL = 0.25
+# The share that changed is trusted by n / (n + this) when it rests on n changed features.
+DOUBTED_CHANGES = 30
+# Where a boundary is traced along each covariate.
+TRACE = special.ndtr(np.linspace(-3, 3, 41))
+TAU = 0.0
 
 
 @dataclass(frozen=True)
-class Curve:
-    """The basis functions of one auxiliary."""
+class Effect:
+    """What one covariate does to the odds, with the others at their average."""
 
-    knots: Floats
-    heights: Floats
-    centres: Floats
-    has_unknown: bool
-
-    @classmethod
-    def of(cls, values: Floats) -> "Curve":
-        levels = special.ndtr(KNOT_SCORES)
-        knots = quantiles(values, levels)
-        distinct = np.diff(knots, prepend=-np.inf) > SAME_KNOT
-        levels, scores = levels[distinct], KNOT_SCORES[distinct]
-        centres = 1 - (levels[1:] + levels[:-1]) / 2
-        return cls(knots[distinct], np.sqrt(np.diff(scores)), centres, bool(np.isnan(values).any()))
-
-    def basis(self, values: Floats) -> Floats:
-        rows = (ramps(values, self.knots) - self.centres[:, None]) * self.heights[:, None]
-        if self.has_unknown:
-            unknown = np.isnan(values)
-            rows = np.vstack([np.where(unknown, 0, rows), unknown])
-        return rows
+    covariate: Covariate
+    strength: float  # the root mean square of its part in the log odds
+    values: Floats
+    odds: Floats  # alternatives by values
 
 
 @dataclass(frozen=True)
 class Ranking:
     t_or: Floats
     q: Floats
-    evidence: float
-
-
-def training_sample(t: Floats) -> Sample:
-    """All the features, or a systematic sample in which those with a large T, who teach most, are likelier."""
-    order = np.argsort(t)
-    wanted = max(TRAINING_FEATURES, 30 * np.sqrt(len(t)))
-    if len(t) <= wanted:
-        return Sample(order, np.ones(len(t)))
-    appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
-    chance = appeal * wanted / appeal.sum()
-    chance = chance.clip(max=1)
-    taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
-    return Sample(order[taken], 1 / chance[taken])
+    fallback: str | None = None  # why the q-values are BH's
+    effects: Sequence[Effect] = field(default_factory=tuple)
 
 
 def rank(
-    t: Floats, auxiliaries: Mapping[str, Floats], sample: Sample, families: Rows, shared: Dependence
+    t: Floats,
+    bh_q: Floats,
+    covariates: Sequence[Covariate],
+    dependence: Dependence,
+    families: Rows,
+    biased: Mask,
 ) -> Ranking:
-    curves = {name: Curve.of(values) for name, values in auxiliaries.items()}
+    """`families` groups the sampled features by parent. The `biased` features neither teach the ranking nor
+    gain from it."""
+    rows = dependence.rows
+    if reason := _nothing_to_learn(bh_q, dependence):
+        flat = mixture.odds(
+            mixture.fit_sizes(t[rows], dependence.weights), np.zeros((len(mixture.SHAPES), 1), np.float32)
+        )
+        t_or = special.expit(-threshold.evidence(np.broadcast_to(flat, (len(flat), len(t))), t))
+        return Ranking(t_or, bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
 
-    def basis(rows: Rows | slice) -> list[Floats]:
-        return [
-            np.ones((1, len(t[rows]))),
-            *(curve.basis(auxiliaries[name][rows]) for name, curve in curves.items()),
-        ]
+    bases = [Basis.of(covariate.values) for covariate in covariates]
 
-    parts = basis(sample.rows)
-    groups = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    temper = 1 / (1 + TEMPER * len(t) * shared.mean_square_correlation * (0.1 + 4 / shared.df**2))
-    scales = np.ones((4, len(groups)))
-    fit = mixture.fit(
-        shared.cleaned,
-        np.concatenate(parts, dtype=np.float32),
-        groups,
-        sample.weights,
-        families,
-        temper,
-        scales,
-    )
-    shapes = np.hstack(
-        [fit.curves @ np.concatenate(basis(block), dtype=np.float32) for block in blocks(len(t), 8)]
-    )
-    shapes[:, sample.rows] += fit.held_out
-    odds = np.exp(mixture.log_odds(fit.sizes, shapes))
-    odds /= 1 + odds / (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
-    null_share = (1 + SMALL_NULL * (odds[0] + odds[mixture.SIZES])) / (1 + odds.sum(0))
-    found = threshold.evidence(odds, t)
-    return Ranking(special.expit(-found), threshold.q_values(found, odds, null_share), fit.evidence)
+    def design(some: Rows | slice) -> Floats:
+        parts = (basis.at(covariate.values[some]) for basis, covariate in zip(bases, covariates, strict=True))
+        return np.concatenate([np.ones((1, len(t[some])), np.float32), *parts])
+
+    training, weights = design(rows), dependence.weights * ~biased[rows]
+    prior = curves.prior(covariates, bases, dependence.redundancy)
+    fit = mixture.fit(dependence.clean(t), weights, training, prior, families)
+    shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
+    if len(rows) < len(t):
+        for block in blocks(len(t), len(curves.KNOT_SCORES)):
+            shapes[:, block] = fit.coefficients @ design(block)
+    shapes[:, rows] = fit.coefficients @ training + fit.held_out
+    shapes[:, biased] = 0
+    if TAU:
+        shapes /= 1 + TAU * dependence.doubt * max(np.median(abs(t)) / 0.6745 - 1.1, 0)
+    odds = mixture.odds(fit.sizes, shapes)
+    ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
+    odds /= 1 + odds / ceiling
+    evidence = threshold.evidence(odds, t)
+    q = threshold.q_values(evidence, odds, np.where(biased, 1, _null_share(odds)))
+
+    effects, ends = [], np.cumsum([1, *map(len, bases)])
+    for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):
+        part = (fit.coefficients[:2, own] @ training[own]) ** 2
+        values = np.unique(quantiles(covariate.values[rows], TRACE))
+        traced = mixture.odds(
+            fit.sizes, fit.coefficients[:, own] @ basis.at(values) + fit.coefficients[:, :1]
+        )
+        strength = float(np.sqrt(np.average(part.sum(0), weights=dependence.weights)))
+        effects.append(Effect(covariate, strength, values, traced / (1 + traced / ceiling)))
+    return Ranking(special.expit(-evidence), q, None, effects)
+
+
+def _nothing_to_learn(bh_q: Floats, dependence: Dependence) -> str | None:
+    if len(bh_q) < MIN_FEATURES:
+        return f"With fewer than {MIN_FEATURES} features tested there is too little to learn a ranking from"
+    if dependence.df < MIN_DF:
+        return f"With fewer than {MIN_DF} residual degrees of freedom a learnt ranking cannot be trusted"
+    if bh_q.min() > NO_SIGNAL:
+        return "There is no sign of any change to learn a ranking from"
+    return None
+
+
+def _null_share(odds: Floats) -> Floats:
+    """The probability that a feature did not change, before its T is seen, erring on the high side."""
+    total = odds.sum(0, dtype=float)
+    changed = (total - SMALL_AS_NULL * (odds[0] + odds[mixture.SIZES])) / (1 + total)
+    return 1 - changed * changed.sum() / (changed.sum() + DOUBTED_CHANGES)

@@ -1,72 +1,123 @@
-"""What the features' correlation does to a ranking learnt from them.
+"""How the features move together, and what that means for a ranking learnt from them.
 
-Real features move together, so any chance split of the samples looks like signal, and a learner amplifies
-it. The ranking is therefore learnt from T less its part along the residuals' main factors, and as if from
-fewer features. The test itself stays on the plain T.
+Real features are correlated, so any chance split of the samples looks like signal, and a learner amplifies
+it. The ranking is therefore learnt from a cleaned T, and as if from fewer features. The test itself stays
+on the plain T, since real biology also lies along the factors.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Rows, blocks, divide
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, Rows, blocks, divide, median
 from mvcars.stats.linear import Design
-from mvcars.stats.moments import Fitted
+from mvcars.stats.moments import Fitted, Moments
 from mvcars.stats.view import Matrix
 
+# Up to this many features all are learnt from. Beyond, the sample grows with the root of their number.
+SAMPLE_FEATURES = 5000
 MAX_FACTORS = 10
 # Features needed for each factor taken out of T, or the regression would take the signal too.
 FEATURES_PER_FACTOR = 50
 # Enough samples to see the main factors; more would make the cost quadratic in them.
-MAX_SAMPLES = 128
+MAX_SAMPLES = 64
 HUBER_STEPS = 8
+# Cleaning leaves this share of ρ², and UNSEEN / df³ more, since few residuals show the factors badly.
+# These and the next two were set on random splits of a tumour cohort.
+LEFT_BY_CLEANING = 0.1
+UNSEEN = 25.0
+WIDE = 2.0
+# The usual width of a cleaned T where nothing changed.
+CLEANED_WIDTH = 0.9
+# A bulk that is wider by the first of these standard errors may be biology, and by the second surely is.
+BEYOND_CHANCE = (2.5, 5.5)
 
 
 @dataclass(frozen=True)
 class Dependence:
-    cleaned: Floats
-    mean_square_correlation: float
-    df: float
+    rows: Rows  # a sample of the tested features, in an order that does not depend on the input's
+    weights: Floats  # how many features each stands for
+    loadings: Floats  # factors by sampled features
+    correlation: float  # the mean square correlation between features, ρ²
+    df: float  # the dimensions of the residuals in which it was measured
 
+    @classmethod
+    def of(cls, matrix: Matrix, tested: Rows, design: Design, moments: Moments) -> "Dependence":
+        rows, weights = _sample(moments)
+        samples = matrix.samples
+        share = min(MAX_SAMPLES / len(samples), 1)
+        samples = samples[np.linspace(0, len(samples) - 1, min(len(samples), MAX_SAMPLES)).astype(np.intp)]
+        parts = (tested[rows[block]] for block in blocks(len(rows), len(design.treated)))
+        errors = np.hstack([Fitted.of(matrix, part, design).residuals[samples] for part in parts])
+        errors = _standardised(errors, design.treated[samples], weights)
+        gram = (errors * weights) @ errors.T
+        df = max(float(moments.df.sum(0).max()) * share, 1.0)
+        alone = weights @ weights
+        products = ((gram**2).sum() - alone) / max(weights.sum() ** 2 - alone, 1)
+        # Independent residuals in df dimensions have a mean square product of 1 / df.
+        correlation = max((products * df - 1) / max(df - 1, 1), 0)
+        factors = min(MAX_FACTORS, round(df), len(rows) // FEATURES_PER_FACTOR)
+        loadings = np.linalg.eigh(gram)[1][:, len(gram) - factors :].T @ errors
+        return cls(rows, weights, loadings, float(correlation), df)
 
-def residuals(matrix: Matrix, rows: Rows, design: Design) -> Floats:
-    """Samples by features, with 0 where a value is missing."""
-    parts = blocks(len(rows), len(design.treated))
-    return np.hstack([Fitted.of(matrix, rows[part], design).residuals for part in parts])
+    @property
+    def redundancy(self) -> float:
+        """How many further features each one repeats, once T is cleaned."""
+        return self.weights.sum() * self.correlation * (LEFT_BY_CLEANING + UNSEEN / self.df**3)
+
+    def clean(self, t: Floats) -> Floats:
+        """The sampled features' T, less its part along the factors and less the width that chance explains.
+
+        A factor that happens to lie along the contrast is missing from the residuals, and shows only as a
+        wide bulk of T. That width is taken out, unless it is far beyond what chance gives: then it is biology.
+        """
+        t = t[self.rows]
+        if len(self.loadings):
+            t = t - huber(self.loadings, t, self.weights) @ self.loadings
+        order = np.argsort(np.abs(t))
+        below = np.cumsum(self.weights[order])
+        bulk = np.interp(below[-1] / 2, below, np.abs(t[order])) / NORMAL_MAD
+        excess = np.log(max(bulk / CLEANED_WIDTH, 1))
+        chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + WIDE * UNSEEN / self.df**3))
+        object.__setattr__(
+            self, "doubt", np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0])
+        )
+        return t / np.exp(excess * np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0]))
 
 
 def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
     """Coefficients of a regression in which residuals beyond 1 count linearly."""
-    robust = weights
+    robust, ridge = weights, 1e-9 * np.eye(len(loadings))
     for _ in range(HUBER_STEPS):
         weighted = loadings * robust
-        coefficients = np.linalg.lstsq(weighted @ loadings.T, weighted @ response, rcond=1e-10)[0]
+        gram = weighted @ loadings.T
+        coefficients = np.linalg.solve(gram + ridge * gram.max(), weighted @ response)
         robust = weights / np.maximum(np.abs(response - coefficients @ loadings), 1)
     return coefficients
 
 
-def dependence(errors: Floats, treated: np.ndarray, df: Floats, t: Floats, weights: Floats) -> Dependence:
-    """From the residuals of some features, each of which stands for `weights` features."""
-    measured = np.flatnonzero(errors.any(1))
-    share = min(MAX_SAMPLES / max(len(measured), 1), 1)
-    if share < 1:
-        measured = measured[np.linspace(0, len(measured) - 1, MAX_SAMPLES).astype(np.intp)]
-    errors, treated = errors[measured], treated[measured]
+def _sample(moments: Moments) -> tuple[Rows, Floats]:
+    """All the features, or a systematic sample in which those with a large t, who teach most, are likelier."""
+    squares, df = moments.squares.sum(0), moments.df.sum(0)
+    variance = (squares + 4 * median(divide(squares, df))) / (df + 4)
+    t = divide(moments.effect, np.sqrt(variance * moments.leverage.sum(0)))
+    order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
+    if len(t) <= wanted:
+        return order, np.ones(len(t))
+    appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
+    chance = (appeal * wanted / appeal.sum()).clip(max=1)
+    for _ in range(3):  # Hand what the certain features cannot use to the others.
+        chance = (chance * wanted / chance.sum()).clip(max=1)
+    taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+    return order[taken], 1 / chance[taken]
+
+
+def _standardised(errors: Floats, treated: Mask, weights: Floats) -> Floats:
+    """Each feature's residuals at unit length. A noisier condition would pass for correlation, so the two are
+    first brought to one scale."""
+    squares, scale = errors**2, np.ones(len(errors))
+    conditions = np.stack([~treated, treated]).astype(float)
     for _ in range(2):
-        # A noisier condition would pass for correlation, so each is brought to the same scale.
-        squares = errors**2
-        shares = squares @ divide(weights, squares.sum(0))
-        scale = np.where(
-            treated, *(shares[group].sum() / max(group.sum(), 1) for group in (treated, ~treated))
-        )
-        errors = errors * np.sqrt(divide(np.ones(1), scale))[:, None]
-    errors *= np.sqrt(divide(np.ones(1), np.einsum("nf,nf->f", errors, errors)))
-    gram = (errors * weights) @ errors.T
-    total, dimensions = weights.sum(), max(float(df.max()) * share, 1.0)
-    pairs = ((gram**2).sum() - weights @ weights) / (total**2 - weights @ weights)
-    correlation = max((pairs * dimensions - 1) / max(dimensions - 1, 1), 0)
-    factors = min(MAX_FACTORS, round(dimensions), len(t) // FEATURES_PER_FACTOR)
-    if not factors:
-        return Dependence(t, correlation, dimensions)
-    loadings = np.linalg.eigh(gram)[1][:, -factors:].T @ errors
-    return Dependence(t - huber(loadings, t, weights) @ loadings, correlation, dimensions)
+        shares = scale * (squares @ divide(weights, scale @ squares))
+        scale *= divide(conditions.sum(1), conditions @ shares) @ conditions
+    return errors * np.sqrt(scale)[:, None] * np.sqrt(divide(np.ones(1), scale @ squares))

@@ -13,6 +13,7 @@ from mvcars.stats.trend import fit_trend
 VARIANCE_FLOOR = 1e-5
 # Degrees of freedom are looked up to this fraction of one.
 DF_STEPS = 16
+JENSEN = 0.2
 PRIOR_DFS = np.geomspace(1e5, 0.05, 400)
 PRIOR_SPREADS = special.polygamma(1, PRIOR_DFS / 2)
 
@@ -68,29 +69,42 @@ def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]
     return (prior_df * prior + squares) / (prior_df + df), prior_df + df
 
 
-def variance_ratio(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
-    """The log of the treatment's variance over the reference's, shrunk to its common value; and its variance."""
+@dataclass(frozen=True)
+class Ratio:
+    """The log of the treatment's variance over the reference's."""
+
+    common: float
+    own: Floats  # each feature's, shrunk to the common one
+    unknown: Floats  # the variance of that
+    trusted: Floats  # the weight that the feature's own values had in it
+
+
+def variance_ratio(squares: Floats, df: Floats, paired: bool) -> Ratio:
+    """Within pairs the conditions' variances cannot be told apart, and are taken to be equal."""
     logs, precisions = log_variances(squares, df)
-    raw, precision = logs[1] - logs[0], divide(precisions.prod(0), precisions.sum(0))
-    if np.count_nonzero(precision) < 2:
-        return np.zeros(len(raw)), np.zeros(len(raw))
-    centre = precision @ raw / precision.sum()
-    between = excess_spread(raw - centre, precision, 1)
+    raw, precision = logs[1] - logs[0], divide(precisions[0] * precisions[1], precisions.sum(0))
+    if paired or np.count_nonzero(precision) < 2:
+        return Ratio(0.0, *np.zeros((3, len(raw))))
+    common = float(precision @ raw / precision.sum())
+    between = excess_spread(raw - common, precision, 1)
     unknown = between / (1 + between * precision)
-    return centre + unknown * precision * (raw - centre), unknown
+    return Ratio(common, common + unknown * precision * (raw - common), unknown, unknown * precision)
+
+
+def condition_variances(log_ratio: Floats) -> Floats:
+    """Two rows: each condition's variance over their geometric mean."""
+    half = np.exp(log_ratio / 2)
+    return np.stack([1 / half, half])
 
 
 def moderate(
-    squares: Floats, df: Floats, leverage: Floats, predictors: Sequence[Floats], paired: bool
+    squares: Floats, df: Floats, leverage: Floats, ratio: Ratio, predictors: Sequence[Floats]
 ) -> Test:
-    """The error of each feature's effect. Within pairs, the conditions' variances cannot be told apart."""
-    total = df.sum(0)
-    log_ratio, unknown = (np.zeros(len(total)),) * 2 if paired else variance_ratio(squares, df)
-    half = np.exp(log_ratio / 2)
-    ratios = np.stack([1 / half, half])
+    """The error of each feature's effect."""
+    total, ratios = df.sum(0), condition_variances(ratio.own)
     variance, posterior_df = moderated_variance((squares / ratios).sum(0), total, predictors)
-    parts = leverage * ratios
+    parts = leverage * ratios * np.exp(JENSEN * ratio.unknown * ratio.trusted)
     # An error in the ratio matters as far as a condition's share of the effect's variance differs from its
     # share of the residuals. Satterthwaite's rule turns that into lost degrees of freedom.
     imbalance = parts[0] / parts.sum(0) - divide(df[0], total)
-    return Test(variance, 1 / (1 / posterior_df + imbalance**2 * unknown / 2), ratios, parts.sum(0))
+    return Test(variance, 1 / (1 / posterior_df + imbalance**2 * ratio.unknown / 2), ratios, parts.sum(0))

@@ -11,13 +11,22 @@ import numpy as np
 
 from mvcars.stats import student
 from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, divide, median, select, spread_out
-from mvcars.stats.moderation import Test, excess_spread, log_variances, moderate, moderated_variance
+from mvcars.stats.moderation import (
+    Test,
+    condition_variances,
+    excess_spread,
+    log_variances,
+    moderate,
+    moderated_variance,
+    variance_ratio,
+)
 from mvcars.stats.moments import Moments, Shared
 from mvcars.stats.trend import fit_trend
 
 # Means that vary between features by less than this share of their standard error were centred beforehand.
 CENTRED = 0.85
 SHRINK = 1.0
+COMMON = 1000
 
 
 @dataclass(frozen=True)
@@ -44,15 +53,22 @@ def variance_predictors(z: Moments, both: Shared, usable: Mask) -> list[Floats]:
     return [np.where(precision > 0, logs, np.nan), np.where(usable, z.mean, np.nan)]
 
 
-def primary_statistics(x: Moments, predictors: Sequence[Floats], paired: bool) -> Primary:
-    mean = x.mean
-    test = moderate(x.squares, x.df, x.leverage, [mean, *predictors], paired)
+def _level(x: Moments, ratios: Floats) -> Floats:
+    """R: the mean, less its regression on the effect, given the conditions' variances."""
+    return x.mean - (ratios[1] - ratios[0]) / (x.weight.sum(0) * (x.leverage * ratios).sum(0)) * x.effect
+
+
+def primary_statistics(x: Moments, predictors: Sequence[Floats], paired: bool, correlation: float) -> Primary:
+    ratio = variance_ratio(x.squares, x.df, paired)
+    # With each feature's own ratio, the noise of that would carry a large effect into the variance's trend.
+    doubt = COMMON * correlation * (2 / x.df.mean(1).clip(1)).sum()
+    trend = _level(
+        x, condition_variances(ratio.common * divide(np.full(1, ratio.common**2), ratio.common**2 + doubt))
+    )
+    test = moderate(x.squares, x.df, x.leverage, ratio, [trend, *predictors])
     t = x.effect / test.standard_error
     p = student.p_values(t, test.df)
-    overlap = (test.ratios[1] - test.ratios[0]) / x.weight.sum(0)
-    return Primary(
-        x.effect, test, p, student.z_scores(t, test.df, p), mean - overlap / test.leverage * x.effect
-    )
+    return Primary(x.effect, test, p, student.z_scores(t, test.df, p), _level(x, test.ratios))
 
 
 def parent_statistics(x: Primary, z: Moments, both: Shared, usable: Mask) -> Parent:
@@ -72,11 +88,12 @@ def parent_statistics(x: Primary, z: Moments, both: Shared, usable: Mask) -> Par
     slopes = common[:, None] * np.sqrt(divide(zz, xx) / ratios)
     slopes += divide(((both.xz - slopes * both.xx) / ratios).sum(0), xx)
     fitted = df > 0.5
+    raw = np.log((xx + effect**2 / test.leverage + 0.1 * null_variance) / (df + 1.1))
     squares = z.squares.sum(0) - (slopes * (2 * both.xz - slopes * both.xx)).sum(0)
     rest, rest_df = moderated_variance(
         squares.clip(0) * (z.df.sum(0) - fitted > 0.5),
         (z.df.sum(0) - fitted).clip(0),
-        [z.mean, np.log(test.variance)],
+        [z.mean, raw],
     )
     slope_variance = divide(np.ones(1), xx)
     if SHRINK:
@@ -85,7 +102,7 @@ def parent_statistics(x: Primary, z: Moments, both: Shared, usable: Mask) -> Par
         precision = xx / null_variance
         if np.count_nonzero(precision) > 50:
             trend, parameters = fit_trend(
-                own, precision / (1 + 0.2 * precision), [np.log(null_variance), np.log(rest), z.mean]
+                own, precision / (1 + 0.2 * precision) * (x.p[usable] > 0.01), [raw, z.mean]
             )
             between = excess_spread(own - trend, precision, parameters) / SHRINK
             keep = between * precision / (1 + between * precision)
@@ -111,17 +128,23 @@ def beyond_parent(x: Primary, both: Shared, usable: Mask, paired: bool) -> tuple
     both = select(both, usable)
     total = both.xx + both.zz
     squares = total - 2 * both.xz
-    test = moderate(squares * (squares > 1e-12 * total), both.df, both.leverage, [x.level[usable]], paired)
+    squares *= squares > 1e-12 * total
+    test = moderate(
+        squares, both.df, both.leverage, variance_ratio(squares, both.df, paired), [x.level[usable]]
+    )
     p = student.p_values(both.difference / test.standard_error, test.df)
     return spread_out(both.difference, usable), spread_out(p, usable)
 
 
 def was_centred(view: Moments) -> bool:
     """Whether each row was centred, on all samples or on one condition. Its level then repeats T."""
-    variance = divide(view.squares.sum(0), view.df.sum(0))
-    known = (variance > 0) & (view.weight > 0).all(0)
+    known = (view.squares > 0).all(0) & (view.df > 0.5).all(0)
     if not known.any():
         return False
-    means = np.vstack([view.means, view.mean])[:, known]
-    errors = np.sqrt(variance[known] / np.vstack([view.weight, view.weight.sum(0)])[:, known])
+    view = select(view, known)
+    variances = view.squares / view.df
+    means = np.vstack([view.means, view.mean])
+    errors = np.sqrt(
+        np.vstack([variances / view.weight, (variances * view.weight).sum(0) / view.weight.sum(0) ** 2])
+    )
     return bool(median(np.abs(means - median(means)[:, None]) / errors).min() < CENTRED * NORMAL_MAD)

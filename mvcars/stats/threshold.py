@@ -72,3 +72,10 @@ def q_values(found: Floats, odds: Floats, null_share: Floats) -> Floats:
     q = np.empty(len(found))
     q[order] = step_up(np.exp(np.interp(found[order], thresholds, log_expected)))
     return q
+
+
+def boundary(odds: Floats, least_evidence: float, sign: int) -> Floats:
+    """For each column of odds, the T of this sign at which a feature has that much evidence."""
+    return sign * np.array(
+        [np.interp(least_evidence, curve, T_GRID) for curve in evidence_curves(odds, sign)]
+    )

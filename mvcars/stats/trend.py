@@ -35,6 +35,8 @@ def knots_at(values: Floats, levels: Floats) -> Floats:
 
 def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -> tuple[Floats, int]:
     """Fitted values, and the parameters spent. A predictor's unknown (NaN) values get a level of their own."""
+    if not weights.any():
+        return np.zeros(len(response)), 0
     parts = [np.ones((1, len(response)))]
     for values in predictors[: np.count_nonzero(weights) // FEATURES_PER_PREDICTOR]:
         rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
