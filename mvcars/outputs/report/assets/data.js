@@ -11,7 +11,9 @@ function bytesOf(base64) {
 }
 
 function unpacked(id) {
-  const stream = new Response(bytesOf(byId(id).textContent)).body.pipeThrough(new DecompressionStream("gzip"));
+  const stream = new Response(bytesOf(byId(id).textContent)).body.pipeThrough(
+    new DecompressionStream("gzip"),
+  );
   return new Response(stream, { headers: { "Content-Type": "text/javascript; charset=utf-8" } });
 }
 

@@ -11,7 +11,8 @@ function volcano(node) {
   const y = features.p_value.map((p) => (p == null ? null : -Math.log10(Math.max(p, 1e-300))));
   const annotate = ([left, right], [bottom, top]) => {
     const apart = (a, b) =>
-      Math.abs(x[a] - x[b]) > NAME_BOX.x * (right - left) || Math.abs(y[a] - y[b]) > NAME_BOX.y * (top - bottom);
+      Math.abs(x[a] - x[b]) > NAME_BOX.x * (right - left) ||
+      Math.abs(y[a] - y[b]) > NAME_BOX.y * (top - bottom);
     const named = [];
     for (const row of allRows.filter(isDiscovery).slice(0, 2 * NAMED_POINTS)) {
       if (named.length < NAMED_POINTS && named.every((other) => apart(row, other))) named.push(row);
@@ -42,7 +43,14 @@ function volcano(node) {
 
 function boundaryLines({ values, upper, lower }) {
   const line = { color: colour("ink"), width: 1.5 };
-  return [upper, lower].map((y) => ({ x: values, y, mode: "lines", line, showlegend: false, hoverinfo: "skip" }));
+  return [upper, lower].map((y) => ({
+    x: values,
+    y,
+    mode: "lines",
+    line,
+    showlegend: false,
+    hoverinfo: "skip",
+  }));
 }
 
 function boundary(node, index) {
@@ -58,10 +66,18 @@ function boundary(node, index) {
 function contribution(node, index) {
   const { values, upper, lower } = charts.contributions[index];
   const needed = (side) => side.map((t) => (t == null ? null : Math.abs(t)));
-  const highest = Math.max(4, ...charts.contributions.flatMap((each) => needed([...each.upper, ...each.lower])));
-  const line = (name, side, style) => (
-    { name, x: values, y: needed(side), mode: "lines", line: style, hovertemplate: "%{y:.2f}" }
+  const highest = Math.max(
+    4,
+    ...charts.contributions.flatMap((each) => needed([...each.upper, ...each.lower])),
   );
+  const line = (name, side, style) => ({
+    name,
+    x: values,
+    y: needed(side),
+    mode: "lines",
+    line: style,
+    hovertemplate: "%{y:.2f}",
+  });
   const traces = [
     line("to rise", upper, { color: colour("both") }),
     line("to fall", lower, { color: colour("gained"), dash: "dash" }),
@@ -84,13 +100,17 @@ function alphaCurve(node) {
     hovermode: "x unified",
     xaxis: axis("False discovery rate (α)", { tickformat: ".1~%", rangemode: "tozero" }),
     yaxis: axis("Discoveries", wholeNumbers(Math.max(...mvcars, ...bh))),
-    shapes: [{ type: "line", x0: summary.alpha, x1: summary.alpha, yref: "paper", y0: 0, y1: 1, line: GUIDE }],
+    shapes: [
+      { type: "line", x0: summary.alpha, x1: summary.alpha, yref: "paper", y0: 0, y1: 1, line: GUIDE },
+    ],
   });
 }
 
-const wholeNumbers = (most) => (
-  { range: [0, 1.05 * Math.max(most, 1)], tickformat: ",d", dtick: most < 8 ? 1 : undefined }
-);
+const wholeNumbers = (most) => ({
+  range: [0, 1.05 * Math.max(most, 1)],
+  tickformat: ",d",
+  dtick: most < 8 ? 1 : undefined,
+});
 
 function histogram(node) {
   const { discoveries, others } = charts.histogram;
@@ -148,7 +168,9 @@ function pca(node, index) {
   // A name goes on the side away from the nearest other sample.
   const [x, y] = components.scores;
   const sides = samples.slice(0, NAMED_SAMPLES).map((_, one) => {
-    const distances = x.map((_, other) => (other === one ? Infinity : Math.hypot(x[one] - x[other], y[one] - y[other])));
+    const distances = x.map((_, other) =>
+      other === one ? Infinity : Math.hypot(x[one] - x[other], y[one] - y[other]),
+    );
     return y[distances.indexOf(Math.min(...distances))] > y[one] ? "bottom center" : "top center";
   });
   const traces = byCondition(treated, ({ color, symbol }, its) => ({
@@ -166,7 +188,9 @@ function pca(node, index) {
   const [xaxis, yaxis] = components.shares.map((share, i) => {
     const [low, high] = [Math.min(...components.scores[i]), Math.max(...components.scores[i])];
     const margin = 0.14 * (high - low) || 1;
-    return axis(`PC${i + 1} (${Math.round(100 * share)}% of variance)`, { range: [low - margin, high + margin] });
+    return axis(`PC${i + 1} (${Math.round(100 * share)}% of variance)`, {
+      range: [low - margin, high + margin],
+    });
   });
   return plot(node, traces, { xaxis, yaxis });
 }

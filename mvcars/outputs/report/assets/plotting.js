@@ -43,13 +43,18 @@ function plot(node, traces, layout) {
     modebar: { orientation: "v" },
     hovermode: "closest",
   };
-  return Plotly.newPlot(node, traces, { ...shared, ...layout }, {
-    responsive: true,
-    displaylogo: false,
-    showTips: false,
-    modeBarButtons: [["toImage", "resetScale2d"]],
-    toImageButtonOptions: { format: "svg", filename: node.id || "values" },
-  });
+  return Plotly.newPlot(
+    node,
+    traces,
+    { ...shared, ...layout },
+    {
+      responsive: true,
+      displaylogo: false,
+      showTips: false,
+      modeBarButtons: [["toImage", "resetScale2d"]],
+      toImageButtonOptions: { format: "svg", filename: node.id || "values" },
+    },
+  );
 }
 
 function paddedRange(values, rows) {
@@ -77,8 +82,10 @@ function hoverText(row) {
 // The tested features by their call. Zooming in draws the points that were thinned out.
 async function featureScatter(node, x, y, { xTitle, yTitle, lines = [], annotate = () => [] }) {
   const rows = allRows.filter((row) => isTested(row) && x[row] != null && y[row] != null);
-  const groups = CALLS.map((style) => ({ style, rows: rows.filter((row) => features.call[row] === style.call) }))
-    .filter((group) => group.rows.length);
+  const groups = CALLS.map((style) => ({
+    style,
+    rows: rows.filter((row) => features.call[row] === style.call),
+  })).filter((group) => group.rows.length);
   const whole = [paddedRange(x, rows), paddedRange(y, rows)];
   const traces = (ranges) => [
     ...groups.map(({ style, rows: members }) => {
@@ -105,7 +112,11 @@ async function featureScatter(node, x, y, { xTitle, yTitle, lines = [], annotate
   node.on("plotly_relayout", () => {
     const { xaxis, yaxis } = node.layout;
     const redrawn = traces(xaxis.autorange ? whole : [xaxis.range, yaxis.range]);
-    Plotly.react(node, redrawn.map((trace, i) => ({ ...trace, visible: node.data[i].visible })), node.layout);
+    Plotly.react(
+      node,
+      redrawn.map((trace, i) => ({ ...trace, visible: node.data[i].visible })),
+      node.layout,
+    );
   });
   node.on("plotly_click", ({ points }) => points[0].customdata != null && showFeature(points[0].customdata));
 }

@@ -23,11 +23,23 @@ let searchable;
 
 // Words that must all occur; commas, or a pasted list, give alternatives.
 function matcher(query) {
-  const alternatives = query.toLowerCase().split(/[,\t\n]/).map((part) => part.split(" ").filter(Boolean))
+  const alternatives = query
+    .toLowerCase()
+    .split(/[,\t\n]/)
+    .map((part) => part.split(" ").filter(Boolean))
     .filter((words) => words.length);
   if (!alternatives.length) return () => true;
-  const columns = [features.id, ...Object.values(features.annotations), ...features.parents.map(({ name }) => name)];
-  searchable ??= allRows.map((row) => columns.map((column) => column[row] ?? "").join("\n").toLowerCase());
+  const columns = [
+    features.id,
+    ...Object.values(features.annotations),
+    ...features.parents.map(({ name }) => name),
+  ];
+  searchable ??= allRows.map((row) =>
+    columns
+      .map((column) => column[row] ?? "")
+      .join("\n")
+      .toLowerCase(),
+  );
   return (row) => alternatives.some((words) => words.every((word) => searchable[row].includes(word)));
 }
 
@@ -52,7 +64,9 @@ function turnTo(page) {
   const [body, first] = [byId("rows"), page * PAGE_ROWS];
   const shown = listing.rows.slice(first, first + PAGE_ROWS);
   body.querySelectorAll(".js-plotly-plot").forEach((node) => Plotly.purge(node));
-  body.replaceChildren(...shown.flatMap((row) => [tableRow(row), ...(row === listing.open ? [details(row)] : [])]));
+  body.replaceChildren(
+    ...shown.flatMap((row) => [tableRow(row), ...(row === listing.open ? [details(row)] : [])]),
+  );
   byId("position").textContent = shown.length
     ? `${count(first + 1)}–${count(first + shown.length)} of ${count(listing.rows.length)}`
     : "No feature matches.";
@@ -62,7 +76,10 @@ function turnTo(page) {
 
 function tableRow(row) {
   const [kind, verdict] = isTested(row) ? VERDICTS[features.call[row]] : ["untested", statusOf(row).words];
-  const about = [nameOf(row) !== features.id[row] && features.id[row], features.annotations.description?.[row]];
+  const about = [
+    nameOf(row) !== features.id[row] && features.id[row],
+    features.annotations.description?.[row],
+  ];
   const number = (text) => element("td", { class: "number" }, text);
   const opener = element("button", { class: "link", "aria-expanded": row === listing.open }, nameOf(row));
   const line = element(
@@ -90,7 +107,10 @@ function facts(row) {
   return [
     ["Id", features.id[row]],
     ...Object.entries(features.annotations).map(([name, column]) => [name, column[row]]),
-    ["Values", `${cell("n_reference")} in ${summary.reference}, ${cell("n_treatment")} in ${summary.treatment}`],
+    [
+      "Values",
+      `${cell("n_reference")} in ${summary.reference}, ${cell("n_treatment")} in ${summary.treatment}`,
+    ],
     ["95% interval", cell("ci_low") != null && `${signed(cell("ci_low"))} to ${signed(cell("ci_high"))}`],
     ["T", signed(cell("T"))],
     ["p-value", probability(cell("p_value"))],
@@ -107,7 +127,8 @@ function details(row) {
     plotlyLoaded.then(() => node.isConnected && valuesPlot(node, found));
     const parent = features.parents[index - 1];
     const title = `${view.title}: ${parent ? (parent.name[row] ?? features.id[row]) : nameOf(row)}`;
-    const beyond = parent?.beyond[row] != null &&
+    const beyond =
+      parent?.beyond[row] != null &&
       `Change beyond this parent’s: ${signed(parent.beyond[row])} (p-value ${probability(parent.beyondP[row])})`;
     return element("figure", {}, element("h4", {}, title), node, element("figcaption", {}, beyond));
   });
@@ -144,7 +165,10 @@ function startTable() {
   // A one-line field would turn a column pasted from a spreadsheet into words that must all occur.
   search.addEventListener("paste", (event) => {
     event.preventDefault();
-    const pasted = event.clipboardData.getData("text").trim().replace(/\s*[\r\n\t]\s*/g, ", ");
+    const pasted = event.clipboardData
+      .getData("text")
+      .trim()
+      .replace(/\s*[\r\n\t]\s*/g, ", ");
     search.setRangeText(pasted, search.selectionStart, search.selectionEnd, "end");
     refilter();
   });

@@ -14,10 +14,18 @@ function packedAt(start, length) {
 
 // For each condition, its samples' values or else its five numbers. Null where the view lacks the feature.
 function valuesOf(view, row) {
-  const { starts, extent: [floor, step], samples, treated, detailed } = view;
+  const {
+    starts,
+    extent: [floor, step],
+    samples,
+    treated,
+    detailed,
+  } = view;
   const slot = packedAt(starts.slots + 4 * row, 4).getInt32(0, true);
   if (slot < 0) return null;
-  const [low, high] = [0, 2].map((at) => floor + step * packedAt(starts.ranges + 4 * slot + at, 2).getUint16(0, true));
+  const [low, high] = [0, 2].map(
+    (at) => floor + step * packedAt(starts.ranges + 4 * slot + at, 2).getUint16(0, true),
+  );
   const read = (at) => {
     const byte = packedAt(at, 1).getUint8(0);
     return byte === MISSING ? null : low + ((high - low) * byte) / VALUE_STEPS;
@@ -52,7 +60,9 @@ function strip(view, row) {
     }
     const shape = treated ? "m0 -3.5l3.5 6.5h-7z" : "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0 -6 0";
     const opacity = points.length > 20 ? 0.4 : 0.75;
-    return points.map(({ value }) => element("svg:path", { d: `M${at(value)} ${y}${shape}`, fill: color, opacity }));
+    return points.map(({ value }) =>
+      element("svg:path", { d: `M${at(value)} ${y}${shape}`, fill: color, opacity }),
+    );
   });
   const end = (value, x, anchor) =>
     element("svg:text", { x, y: height - 2, "text-anchor": anchor }, value.toFixed(1).replace("-", "−"));
