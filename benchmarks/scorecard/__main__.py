@@ -53,7 +53,7 @@ def parse() -> argparse.Namespace:
 
 def describe(lines: pd.DataFrame) -> str:
     ours, *others = (line for _, line in lines.iterrows())
-    template = "{row:27}FDR {fdr:.3f} ±{fdr_se:.3f}  power {power:.3f} ±{power_se:.3f}  target {target:.2f}"
+    template = "{row:29}FDR {fdr:.3f} ±{fdr_se:.3f}  power {power:.3f} ±{power_se:.3f}  target {target:.2f}"
     beside = "{method} {fdr:.3f} / {power:.3f}, gain {gain:+.3f} ±{gain_se:.3f}"
     parts = [template.format_map(ours), *map(beside.format_map, others)]
     return " | ".join(parts) + (f"  SHORT: {ours['short']}" if ours["short"] else "")

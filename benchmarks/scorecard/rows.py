@@ -160,8 +160,11 @@ DESIGNS = {
 # The published estimator is measured, not judged: it is there to reproduce the literature.
 KERNEL = {
     f"kernel-{name}": replace(row, draws=100, power=0, options={"method": "kernel"}, judged=False)
-    for name, row in {"vignette": Row(simulate.vignette, 100), **SIMULATED, **REAL}.items()
-    if name in ("vignette", "sparse", "omics", "null-correlated-views") or name.endswith(("-null", "-some"))
+    for name, row in {
+        "vignette": Row(simulate.vignette, 100),
+        **{name: SIMULATED[name] for name in ("sparse", "omics", "null-correlated-views")},
+        **{name: row for name, row in REAL.items() if name.endswith(("-null", "-some"))},
+    }.items()
 }
 
 GROUPS = {"simulated": SIMULATED, "real": REAL, "hard": HARD, "designs": DESIGNS, "kernel": KERNEL}
