@@ -49,7 +49,10 @@ JOBS = {
 def analyse(folder: Path, job: str) -> Result:
     files, options = JOBS[job]
     primary, sheet, *further = (Source(name, folder / name) for name in files)
-    return analyze_dataset(read_dataset(primary, sheet, *({UNNAMED: file} for file in further)), options)
+    views = {role: {UNNAMED: file} for role, file in zip(("auxiliary", "parents"), further, strict=False)}
+    return analyze_dataset(
+        read_dataset(primary, sheet, views.get("auxiliary"), views.get("parents")), options
+    )
 
 
 def is_human(folder: Path) -> pd.Series:
