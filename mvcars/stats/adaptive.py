@@ -20,11 +20,10 @@ NO_SIGNAL = 0.3
 ODDS_CAP = 50
 # The smallest alternative is hard to tell from the null, so this share of it is counted as null.
 SMALL_AS_NULL = 0.25
-# The share that changed is trusted by n / (n + this) when it rests on n changed features.
-DOUBTED_CHANGES = 30
+# The share that changed is half trusted when it rests on this many independent changed features.
+DOUBTED_CHANGES = 25
 # Where a boundary is traced along each covariate.
 TRACE = special.ndtr(np.linspace(-3, 3, 41))
-TAU = 0.0
 
 
 @dataclass(frozen=True)
@@ -78,13 +77,11 @@ def rank(
             shapes[:, block] = fit.coefficients @ design(block)
     shapes[:, rows] = fit.coefficients @ training + fit.held_out
     shapes[:, biased] = 0
-    if TAU:
-        shapes /= 1 + TAU * dependence.doubt * max(np.median(abs(t)) / 0.6745 - 1.1, 0)
     odds = mixture.odds(fit.sizes, shapes)
     ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
     odds /= 1 + odds / ceiling
     evidence = threshold.evidence(odds, t)
-    q = threshold.q_values(evidence, odds, np.where(biased, 1, _null_share(odds)))
+    q = threshold.q_values(evidence, odds, np.where(biased, 1, _null_share(odds, dependence)))
 
     effects, ends = [], np.cumsum([1, *map(len, bases)])
     for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):
@@ -108,8 +105,9 @@ def _nothing_to_learn(bh_q: Floats, dependence: Dependence) -> str | None:
     return None
 
 
-def _null_share(odds: Floats) -> Floats:
+def _null_share(odds: Floats, dependence: Dependence) -> Floats:
     """The probability that a feature did not change, before its T is seen, erring on the high side."""
     total = odds.sum(0, dtype=float)
     changed = (total - SMALL_AS_NULL * (odds[0] + odds[mixture.SIZES])) / (1 + total)
-    return 1 - changed * changed.sum() / (changed.sum() + DOUBTED_CHANGES)
+    independent = changed.sum() / (1 + dependence.redundancy)
+    return 1 - changed * independent**2 / (independent**2 + DOUBTED_CHANGES**2)

@@ -23,7 +23,7 @@ CHANGE_VARIANCES = (0.5, 0.5, 0.03)
 # The fixed variance of the overall preference for one direction. The sizes already hold the other constants.
 CONSTANT_VARIANCES = (1e-6, 0.05, 1e-6)
 # Levels follow the factors more closely than the parent's change does, so their chance links to T are larger.
-LEVEL_DEPENDENCE = 8.0
+LEVEL_DEPENDENCE = 16.0
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,6 @@ class Dependence:
         bulk = np.interp(below[-1] / 2, below, np.abs(t[order])) / NORMAL_MAD
         excess = np.log(max(bulk / CLEANED_WIDTH, 1))
         chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + WIDE * UNSEEN / self.df**3))
-        object.__setattr__(
-            self, "doubt", np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0])
-        )
         return t / np.exp(excess * np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0]))
 
 
