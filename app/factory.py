@@ -2,11 +2,11 @@
 
 from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import HTMLResponse
 from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
@@ -25,15 +25,16 @@ Errors are RFC 9457 problem documents."""
 
 
 def create_app(service: Service) -> FastAPI:
+    public_url = service.settings.public_url
     app = FastAPIOffline(
         title="mvcars",
         version=__version__,
         description=DESCRIPTION,
+        servers=[{"url": public_url.rstrip("/")}] if public_url else None,
+        docs_url=None,
         redoc_url=None,
-        # Behind a proxy that strips a prefix, /docs must put it back.
-        root_path=urlsplit(service.settings.public_url or "").path.rstrip("/"),
+        static_url="/static",
         redirect_slashes=False,
-        swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: respond, RequestValidationError: respond},
         lifespan=lambda app: service.running(),
@@ -41,7 +42,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for resource in (jobs, results, reports, datasets, analyze, health):
         app.include_router(resource.router)
-    app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    for path in ("/", "/docs"):
+        app.get(path, include_in_schema=False)(manual)
     app.webhooks.post("job-ended", status_code=204, response_description="Any 2xx ends the retries.")(
         job_ended
     )
@@ -50,6 +52,18 @@ def create_app(service: Service) -> FastAPI:
     generate = app.openapi
     app.openapi = cache(lambda: _complete(generate()))  # type: ignore[method-assign]
     return app
+
+
+async def manual() -> HTMLResponse:
+    """Its addresses are relative, so that it works under whatever prefix a proxy gives it."""
+    return get_swagger_ui_html(
+        title="mvcars",
+        openapi_url="openapi.json",
+        swagger_js_url="static/swagger-ui-bundle.js",
+        swagger_css_url="static/swagger-ui.css",
+        swagger_favicon_url="static/favicon.png",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 def job_ended(event: JobEvent) -> None:

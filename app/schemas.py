@@ -198,4 +198,6 @@ class Readiness(BaseModel):
 
 def binary(*media_types: str) -> dict[str, Any]:
     """The declaration of an answer that is a file."""
-    return {"content": {each.partition(";")[0]: {} for each in media_types}}
+    rows, file = {"type": "array", "items": {"type": "object"}}, {"type": "string", "format": "binary"}
+    schemas = {each.partition(";")[0]: rows if each == FORMATS["json"] else file for each in media_types}
+    return {"content": {media_type: {"schema": schema} for media_type, schema in schemas.items()}}

@@ -5,16 +5,18 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
-from redis.exceptions import RedisError
+from redis.exceptions import RedisError, ResponseError
 
 from app.endings import RECONNECT_SECONDS, Endings
 from app.helpers import Helpers, Scratch
 from app.metrics import Metrics
 from app.webhooks import Webhooks
+from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, Installation
 from mvcars.jobs.errors import NewerFormat, StoreError
 from mvcars.jobs.keys import Keys
 from mvcars.jobs.leases import Leases
+from mvcars.jobs.logs import log
 from mvcars.jobs.records import Records
 from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
@@ -64,9 +66,7 @@ class Service:
         try:
             yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all(tasks)
             self._waker.shutdown(wait=False, cancel_futures=True)
             self.readers.close()
             self.writers.close()
@@ -77,5 +77,13 @@ class Service:
         self.wake_worker()  # opens Celery's connection before a job has to wait for it
         while True:
             with suppress(RedisError, StoreError, NewerFormat):  # /readyz reports them
-                return await self.check_store()
+                await self.check_store()
+                return await self._warn_unless_durable()
             await asyncio.sleep(RECONNECT_SECONDS)
+
+    async def _warn_unless_durable(self) -> None:
+        with suppress(ResponseError):  # a hosted Redis may not tell
+            if not (await self.database.redis.info("persistence")).get("aof_enabled"):
+                log.warning(
+                    "redis_not_durable", cause="Without `appendonly yes`, a crash loses accepted jobs."
+                )

@@ -10,6 +10,7 @@ from typing import NoReturn, TypeVar
 from redis.exceptions import RedisError
 
 from mvcars.errors import InputError, MvcarsError
+from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.child import Child
 from mvcars.jobs.errors import ChildDied, MissingFile, StoreError
 from mvcars.jobs.leases import WORKER_LOST, Leases, StoredResult
@@ -101,9 +102,7 @@ class Attempt:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return next(task for task in tasks if task in done).result()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel_all(tasks)
 
     def _note(self, stage: str, share: float) -> None:
         self._stage, self._share = stage, share

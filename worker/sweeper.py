@@ -11,6 +11,7 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis.exceptions import RedisError
 
+from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import TIMEOUT_SECONDS, Database
 from mvcars.jobs.errors import StoreError
 from mvcars.jobs.leases import Leases
@@ -79,8 +80,7 @@ class Sweeper:
         ]
         while not self._stopping:  # set by a signal handler, which may not wake this loop
             await asyncio.sleep(TICK_SECONDS / 5)
-        for chore in chores:
-            chore.cancel()
+        await cancel_all(chores)
         with suppress(RedisError):
             await self._leases.withdraw(self._worker)
 
@@ -113,9 +113,12 @@ class Sweeper:
         if self._settings.retention_days:
             await self._records.expire(self._settings.retention_days * DAY_SECONDS)
         # Beside a fresh or foreign Redis, every file would look like an orphan.
-        if await asyncio.to_thread(self._store.belongs_to, (await self._database.open()).id):
+        installation, users = (await self._database.open()).id, await asyncio.to_thread(self._store.users)
+        if users == {installation}:
             for kind in (DatasetRecord.kind, JobRecord.kind):
                 await self._remove_orphans(kind)
+        elif users:
+            log.warning("orphans_not_swept", cause="Another Redis has used this store.", ours=installation)
 
     async def _remove_orphans(self, kind: str) -> None:
         written = await asyncio.to_thread(self._store.listing, kind)

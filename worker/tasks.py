@@ -4,9 +4,11 @@ import asyncio
 import math
 import multiprocessing
 import secrets
+import signal
 import socket
 import time
 import warnings
+from collections.abc import Callable
 from ctypes import c_double
 from functools import cache
 from typing import Any
@@ -44,8 +46,14 @@ class Slot:
         self._records = Records(self._database, open_store(settings.store), settings)
 
     def run_next_job(self) -> None:
-        if self._stop_by.value == math.inf:
+        if self._stop_by.value < math.inf:
+            return
+        # A SIGTERM to the whole group must not cut the job short; the main process says when to stop.
+        usual = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        try:
             self._runner.run(self._run_next_job())
+        finally:
+            signal.signal(signal.SIGTERM, usual)
 
     async def _run_next_job(self) -> None:
         try:
@@ -98,5 +106,5 @@ def run_worker(settings: Settings) -> None:
     ).start()
 
 
-def _on(signal: Any, action: Any) -> None:
-    signal.connect(lambda **details: action(), weak=False)
+def _on(event: Any, action: Callable[[], object]) -> None:
+    event.connect(lambda **details: action(), weak=False)

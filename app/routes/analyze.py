@@ -38,11 +38,14 @@ async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Re
         retry = Retry.of(idempotency_key, dataset.id)
         job = await submit(caller, dataset.id, form.options, fields.tags, fields.webhook, retry)
         job = await service.endings.wait(job, service.settings.analyze_seconds)
-        _check_succeeded(caller, job)
-    except (Refused, InputError):  # the caller never learns the dataset's id, so could not delete it
+        if job.error and job.error.faults:
+            await service.records.delete(job)
+            raise InputError(*job.error.faults)
+    except (Refused, InputError):  # a refusal leaves nothing stored
         with suppress(Refused):
-            await service.records.delete(dataset)
+            await service.records.delete_if_unused(dataset)
         raise
+    _check_succeeded(caller, job)
     if fields.format == REPORT:
         response = await downloads.report(service, job)
     else:
@@ -53,8 +56,6 @@ async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Re
 
 def _check_succeeded(caller: Caller, job: JobRecord) -> None:
     address = job_url(job, caller.base_url)
-    if job.error and job.error.faults:
-        raise InputError(*job.error.faults)
     if job.error:
         raise Problem("job_failed", job.error.detail, job=address)
     if job.state == "canceled":

@@ -177,7 +177,7 @@ def sigterm(stack: Stack, files: Files) -> str:
         computing.suspend()
         job = client.submit(dataset, reference="control")["id"]
         stack.when(job, "running")
-        stack.parts["worker"].ask_to_stop()
+        os.killpg(stack.parts["worker"].pid, signal.SIGTERM)  # to all of its processes, as systemd does
         until(lambda: stack.readiness()["workers"] == 0)
         if state == "succeeded":
             computing.resume()

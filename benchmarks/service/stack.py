@@ -51,6 +51,13 @@ def is_alive(process: psutil.Process) -> bool:
     return False
 
 
+class BoundedClient(Client):
+    """A job that hangs then fails the run, instead of hanging it too."""
+
+    def wait(self, job_id: str, progress: Any = None, timeout: float | None = PATIENCE_SECONDS) -> Any:
+        return super().wait(job_id, progress, timeout)
+
+
 class Stack:
     """Keyword arguments are settings: `lease_seconds=2` becomes MVCARS_LEASE_SECONDS."""
 
@@ -64,7 +71,9 @@ class Stack:
         folder.mkdir(parents=True, exist_ok=True)
         self._log = self._cleanup.enter_context((folder / "log").open("ab"))
         self.http = self.http_as(KEY)
-        self.client = self._cleanup.enter_context(Client(self.url, KEY, retry_seconds=PATIENCE_SECONDS))
+        self.client = self._cleanup.enter_context(
+            BoundedClient(self.url, KEY, retry_seconds=PATIENCE_SECONDS)
+        )
 
     def __enter__(self) -> Self:
         return self

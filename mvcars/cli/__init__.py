@@ -11,7 +11,7 @@ from mvcars.cli.demo import demo
 from mvcars.cli.example import example
 from mvcars.version import __version__
 
-# These derive their options from pydantic models, which take as long to import as all the rest.
+# These derive their options from the models, which take as long to import as all the rest.
 DEFERRED = {
     "run": "Analyse files here, with no server.",
     "submit": "Analyse files on a server, and download the results.",
@@ -33,7 +33,13 @@ class Commands(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
-app = typer.Typer(cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich would double the time that `mvcars --help` takes
+)
 for command in (example, demo, service.serve, service.api, service.worker, keys.key):
     app.command()(command)
 app.add_typer(keys.app, name="keys")

@@ -157,6 +157,9 @@ class Records:
     async def delete(self, record: Record) -> None:
         await self._remove(f"delete_{record.kind}", project=record.project, id=record.id)
 
+    async def delete_if_unused(self, dataset: DatasetRecord) -> None:
+        await self._remove("delete_dataset", project=dataset.project, id=dataset.id, spare_jobs=True)
+
     async def expire(self, age_seconds: float) -> None:
         await self._remove("expire", age=age_seconds)
 

@@ -3,17 +3,13 @@
 They are one Arrow stream with the columns feature, t_or, q_value and row, best feature first.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pyarrow as pa
 
 from mvcars.jobs.database import Database, key
 from mvcars.jobs.errors import Refused
 from mvcars.jobs.models import JobRecord
-
-if TYPE_CHECKING:
-    from mvcars.result import Result
+from mvcars.result import Result, best_first
 
 # Redis serves nobody else while it copies a value.
 CHUNK_BYTES = 1 << 20
@@ -21,11 +17,11 @@ CHUNK_BYTES = 1 << 20
 DRAFT_SECONDS = 3600
 
 
-def encode(result: "Result") -> bytes:
+def encode(result: Result) -> bytes:
     table = result.table
     columns = {"feature": pa.array(table.index.astype("str"))}
     columns |= {name: pa.array(table[name]) for name in ("t_or", "q_value")}
-    rows = np.lexsort([table[name] for name in ("p_value", "t_or", "q_value")]).astype(np.uint32)
+    rows = best_first(table).astype(np.uint32)
     scores = pa.table(columns).take(rows).append_column("row", pa.array(rows))
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)

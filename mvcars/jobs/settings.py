@@ -61,7 +61,7 @@ class Settings(BaseSettings):
     webhook_hosts: Hosts = []
     analyze_seconds: PositiveFloat = 300
     limits: Limits = Limits()
-    max_json_bytes: ByteSize = ByteSize(20_000_000)
+    max_json_bytes: ByteSize = ByteSize(10_000_000)
     min_free_bytes: ByteSize = ByteSize(200_000_000)
     requests_per_second: PositiveInt = 2000
     max_queued_jobs: PositiveInt = 10_000

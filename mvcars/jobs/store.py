@@ -5,8 +5,9 @@ import io
 import os
 import secrets
 import shutil
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
@@ -53,15 +54,15 @@ def check_free(folder: Path, needed: int) -> None:
         raise StoreFull("The server's disk is full.")
 
 
-class Store:
+class Store(ABC):
     """A file is either absent or whole. Every method blocks, and raises StoreError."""
 
     files: Any  # an fsspec file system
     root: str
 
+    @abstractmethod
     def write(self, name: str, dump: Dump) -> int:
         """Store what `dump` writes, durably, and return its size."""
-        raise NotImplementedError
 
     def read(self, name: str, load: Callable[[BinaryIO], T]) -> T:
         with self._errors():
@@ -88,18 +89,18 @@ class Store:
 
     def check(self, installation: str) -> None:
         """Make sure that the store answers, and that it bears the mark of the database that uses it."""
-        if f"installation/{installation}" not in self.listing("installation"):
+        if installation not in self.users():
             self.write(f"installation/{installation}", lambda file: file.write(b"mvcars\n"))
 
-    def belongs_to(self, installation: str) -> bool:
-        """Whether no other database has used this store, so that files which it does not name are junk."""
-        return list(self.listing("installation")) == [f"installation/{installation}"]
+    def users(self) -> set[str]:
+        """The databases that have left their mark here."""
+        return {name.partition("/")[2] for name in self.listing("installation")}
 
-    def _open(self, path: str) -> BinaryIO:
-        raise NotImplementedError
+    @abstractmethod
+    def _open(self, path: str) -> BinaryIO: ...
 
-    def _errors(self) -> Any:
-        return disk_errors()
+    @abstractmethod
+    def _errors(self) -> AbstractContextManager[None]: ...
 
 
 class Folder(Store):
@@ -131,6 +132,9 @@ class Folder(Store):
 
     def _open(self, path: str) -> BinaryIO:
         return Path(path).open("rb")
+
+    def _errors(self) -> AbstractContextManager[None]:
+        return disk_errors()
 
 
 class Bucket(Store):

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from benchmarks.service.receiver import receiving
-from benchmarks.service.stack import Stack
+from benchmarks.service.stack import BoundedClient, Stack
 from benchmarks.service.studies import write_study
 from mvcars.client import Client
 from mvcars.jobs.database import Database
@@ -67,7 +67,7 @@ def new_project():
 
     def make(stack):
         key = asyncio.run(create_key(stack.settings["redis_url"]))
-        clients.append(Client(stack.url, key))
+        clients.append(BoundedClient(stack.url, key))
         return Project(key, stack.http_as(key), clients[-1])
 
     yield make

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from mvcars.jobs import scores
+from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, key
 from mvcars.jobs.errors import NewerFormat
 from mvcars.jobs.leases import Leases, StoredResult
@@ -97,6 +98,21 @@ def test_retention_spares_what_is_young_or_in_use(bench):
     assert kept_after_expiring(0) == {bench.dataset.id, waiting.id}
     bench.run(bench.records.cancel(waiting))
     assert kept_after_expiring(0) == set()
+
+
+def test_a_task_that_is_talking_to_redis_can_be_ended_at_any_point(bench):
+    async def chatter():
+        while True:
+            await bench.leases.census()
+
+    async def end_after(turns):
+        task = asyncio.create_task(chatter())
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        await asyncio.wait([asyncio.create_task(cancel_all([task]))], timeout=10)
+        return task.cancelled()
+
+    assert all(bench.run(end_after(turns)) for turns in range(40))
 
 
 def test_the_records_of_a_later_release_are_left_alone(bench):

@@ -9,7 +9,7 @@ import pytest
 def test_the_manual_needs_no_network(service):
     addresses = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", service.http.get("/docs").text)
     assert len(addresses) >= 3
-    assert all(address.startswith("/") and service.http.get(address).is_success for address in addresses)
+    assert all("//" not in address and service.http.get(address).is_success for address in addresses)
 
 
 @pytest.mark.parametrize("methods", [["--exclude-method", "DELETE"], ["--include-method", "DELETE"]])

@@ -4,7 +4,6 @@ import json
 import os
 import secrets
 import shutil
-import time
 from urllib.parse import quote
 
 import fsspec
@@ -125,8 +124,7 @@ def test_the_sweep_removes_old_orphans_but_not_for_a_fresh_redis(stack, files):
     shutil.rmtree(stack.folder / "data/redis/appendonlydir")
     stack.revive()
     stack.start_api()
-    until(lambda: stack.readiness()["ready"])
-    time.sleep(0.5)
+    until(lambda: stack.readiness()["ready"] and "orphans_not_swept" in stack.log_text())
     assert stack.stored_files() == {*named, young}
 
 

@@ -158,13 +158,15 @@ def test_analyze_without_a_reference_lists_the_conditions_and_keeps_nothing(lab,
     assert lab.ids("/v1/datasets") == []
 
 
-def test_analyze_gives_the_link_of_a_job_that_takes_too_long(stack, files):
-    stack.settings["analyze_seconds"] = 0.1
+def test_analyze_gives_the_link_of_a_slow_job_and_keeps_nothing_of_a_refused_one(stack, files):
+    stack.settings |= {"analyze_seconds": 0.1, "max_queued_jobs": 1}
     response = stack.start(workers=0).http.post(
         "/v1/analyze", files=files.form(), data={"reference": "control"}
     )
     assert response.status_code == 504
     assert stack.http.get(response.json()["job"]).json()["state"] == "queued"
+    refused = stack.http.post("/v1/analyze", files=files.form(), data={"reference": "control"})
+    assert (refused.status_code, len(stack.stored_files())) == (429, 1)
 
 
 @pytest.mark.parametrize(

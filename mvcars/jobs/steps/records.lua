@@ -123,6 +123,7 @@ function steps.delete_dataset(a)
   local dataset, files = find('dataset', a.id, a.project), {}
   if not dataset then return refuse('not_found') end
   local jobs = index(a.project, 'job', 'dataset', a.id)
+  if a.spare_jobs and call('ZCARD', jobs) > 0 then return {1, files} end
   for _, state in ipairs({'queued', 'running'}) do
     if #call('ZINTER', 2, jobs, index(a.project, 'job', 'state', state)) > 0 then
       return refuse('dataset_in_use')
