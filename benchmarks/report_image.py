@@ -13,7 +13,7 @@ from mvcars.outputs.report import render_report
 TARGET = Path(__file__).parents[1] / "docs/images/report.png"
 WIDTH = 1128
 # A palette keeps the file small, and the page has few colours.
-COLOURS = 128
+COLOURS = 256
 
 
 def main() -> None:
@@ -27,9 +27,8 @@ def main() -> None:
             full_page=True, clip={"x": 0, "y": 0, "width": WIDTH, "height": bottom + 14}
         )
     TARGET.parent.mkdir(parents=True, exist_ok=True)
-    Image.open(io.BytesIO(picture)).convert("RGB").quantize(COLOURS, Image.Quantize.FASTOCTREE).save(
-        TARGET, optimize=True
-    )
+    image = Image.open(io.BytesIO(picture)).convert("RGB")
+    image.quantize(COLOURS).save(TARGET, optimize=True)
     print(f"{TARGET}: {TARGET.stat().st_size / 1000:.0f} kB")
 
 

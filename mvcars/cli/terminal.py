@@ -62,7 +62,9 @@ def print_summary(summary: "Summary") -> None:
         None, (wording.answer(summary), wording.against_bh(summary), wording.from_views(summary))
     ):
         say(sentence)
-    if clearest := [each["feature"] for each in summary["one_condition_only"][:NAMED_FEATURES]]:
+    if summary["strongest"]:
+        say(f"The strongest: {', '.join(summary['strongest'])}.")
+    if clearest := [each["name"] for each in summary["one_condition_only"][:NAMED_FEATURES]]:
         say(f"{wording.one_sided(summary)} The clearest: {', '.join(clearest)}.")
     if summary["calibration"]:
         say(wording.calibration(summary["calibration"]))

@@ -82,7 +82,7 @@ def cautions(summary: Summary) -> list[str]:
     """What a reader must know before using the numbers."""
     notes = []
     if summary["fallback"]:
-        notes.append(f"The q-values are BH's. {summary['fallback']}")
+        notes.append(summary["fallback"])
     if summary["method"] == "kernel":
         notes.append(
             "The kernel estimator is here to reproduce published work. It takes the features to be "

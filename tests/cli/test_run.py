@@ -62,6 +62,7 @@ def test_the_table_goes_to_standard_output_and_is_the_librarys():
     pd.testing.assert_frame_equal(read(io.StringIO(done.stdout)), expected.table, check_dtype=False)
     assert f"{expected.summary['discoveries']} discoveries" in done.stderr
     assert f"gained {expected.summary['gained']} and lost {expected.summary['lost']}" in done.stderr
+    assert f"The strongest: {expected.discoveries().index[0]}, " in done.stderr
     assert "\x1b" not in done.stderr
 
 

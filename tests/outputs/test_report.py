@@ -240,8 +240,8 @@ def test_a_figure_can_be_saved_and_the_methods_copied(served):
     assert report.inner_text("#copy") == "Copied"
 
 
-def test_figures_fit_a_phone_and_then_paper(show, result):
-    report = show(result)
+def test_figures_fit_a_phone_and_then_paper(served):
+    report = served
     report.set_viewport_size({"width": 400, "height": 800})
     widths = (
         "() => [...document.querySelectorAll('[data-figure]')].map(n => n.clientWidth - n._fullLayout.width)"
@@ -252,6 +252,7 @@ def test_figures_fit_a_phone_and_then_paper(show, result):
     assert report.evaluate("document.body.clientWidth") > 1000
     assert max(map(abs, report.evaluate(widths))) <= 1
     assert 3 <= len(re.findall(rb"/Type /Page\b", report.pdf(format="A4"))) <= 6
+    report.set_viewport_size({"width": 1200, "height": 900})
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def scatters(result: Result, views: list[ShownView]) -> list[dict[str, Any]]:
 
 
 def _labels(views: list[ShownView]) -> dict[str, str]:
-    labels = {"R": "Feature’s level (R)", "variance": "Feature’s variance"}
+    labels = {"R": "Feature’s level (R)"}
     for view in views[1:]:
         where = f" in {view.name}" if view.suffix else ""
         labels[f"S{view.suffix}"] = f"Parent’s level{where} (S)"

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mvcars.outputs.report.views import ShownView
 from mvcars.outputs.tables import records
 from mvcars.outputs.wording import ONE_SIDED
-from mvcars.result import Result
+from mvcars.result import Result, best_first
 
 # Past this many rows a browser is slow to start. The strongest are kept, and an even sample of the rest,
 # so that the plots keep their shape.
@@ -30,11 +30,10 @@ def listed_rows(result: Result, primary: ShownView) -> NDArray[np.intp]:
     one_sided = np.flatnonzero(table["status"].isin(ONE_SIDED))
     level = np.nanmean(primary.values[one_sided], axis=1)
     one_sided = one_sided[np.lexsort((-level, table["detection_p_value"].to_numpy()[one_sided]))]
-    tested = np.flatnonzero(table["status"] == "tested")
-    tested = tested[np.lexsort([table[name].to_numpy()[tested] for name in ("p_value", "t_or", "q_value")])]
+    tested = best_first(table, np.flatnonzero(table["status"] == "tested"))
     turn = np.full(len(table), len(table))
-    for best_first in (tested, one_sided):
-        turn[best_first] = np.arange(len(best_first))
+    for ranked in (tested, one_sided):
+        turn[ranked] = np.arange(len(ranked))
     rows = np.argsort(turn, kind="stable")
     if len(rows) <= MAX_ROWS:
         return rows

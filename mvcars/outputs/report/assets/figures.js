@@ -2,7 +2,7 @@
 
 // The most features named on the volcano plot, and the share of the plot that a name takes.
 const NAMED_POINTS = 10;
-const NAME_BOX = { x: 0.14, y: 0.055 };
+const NAME_BOX = { x: 0.17, y: 0.055 };
 // Past this many samples their names no longer fit beside points or under bars.
 const NAMED_SAMPLES = 24;
 
@@ -10,17 +10,18 @@ function volcano(node) {
   const x = features.log2_fold_change;
   const y = features.p_value.map((p) => (p == null ? null : -Math.log10(Math.max(p, 1e-300))));
   const annotate = ([left, right], [bottom, top]) => {
+    // A name stands to the outer side of its point, where the plot is emptiest, unless the edge is near.
+    const across = (row) => (x[row] - left) / (right - left);
+    const goesRight = (row) => across(row) < NAME_BOX.x || (x[row] > 0 && across(row) < 1 - NAME_BOX.x);
+    const start = (row) => across(row) - (goesRight(row) ? 0 : NAME_BOX.x);
     const apart = (a, b) =>
-      Math.abs(x[a] - x[b]) > NAME_BOX.x * (right - left) ||
-      Math.abs(y[a] - y[b]) > NAME_BOX.y * (top - bottom);
+      Math.abs(start(a) - start(b)) > NAME_BOX.x || Math.abs(y[a] - y[b]) > NAME_BOX.y * (top - bottom);
     const named = [];
     for (const row of allRows.filter(isDiscovery).slice(0, 2 * NAMED_POINTS)) {
       if (named.length < NAMED_POINTS && named.every((other) => apart(row, other))) named.push(row);
     }
-    // A name stands to the outer side of its point, where the plot is emptiest, unless the edge is near.
     return named.map((row) => {
-      const place = (x[row] - left) / (right - left);
-      const rightwards = place < NAME_BOX.x || (x[row] > 0 && place < 1 - NAME_BOX.x);
+      const rightwards = goesRight(row);
       return {
         x: x[row],
         y: y[row],
