@@ -31,7 +31,7 @@ PATH_BYTES = 1000
 
 
 class DatasetFields(BaseModel):
-    tags: Tags
+    tags: Tags = Field(default_factory=list)
 
 
 class AnalyzeFields(DatasetFields):

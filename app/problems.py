@@ -137,6 +137,8 @@ def validation_fault(error: Mapping[str, Any]) -> Fault:
     place = ".".join(map(str, error["loc"])).encode(errors="replace").decode() or None
     if error["type"] == "model_attributes_type":
         return Fault("The body is not a JSON object.", "Send one, as Content-Type: application/json.")
+    if error["type"] == "json_invalid":
+        return Fault(f"The body is not valid JSON: {error['ctx']['error']}.", "Check its quotes and commas.")
     return Fault(f"{error['msg']}.", "Correct it; /docs describes every field.", place=place)
 
 

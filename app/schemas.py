@@ -29,9 +29,7 @@ TableFormat = StrEnum("TableFormat", list(FORMATS))  # type: ignore[misc]
 AnswerFormat = StrEnum("AnswerFormat", [*FORMATS, REPORT])  # type: ignore[misc]
 
 Tag = Annotated[str, StringConstraints(strict=True, min_length=1, max_length=200)]
-Tags = Annotated[
-    list[Tag], Field(default_factory=list, max_length=32, description="Labels to filter lists by.")
-]
+Tags = Annotated[list[Tag], Field(max_length=32, description="Labels to filter lists by.")]
 WebhookUrl = Annotated[
     str | None, Field(max_length=2000, description="Where to POST when the job ends, on an allowed host.")
 ]
@@ -42,7 +40,7 @@ AsStored = Annotated[T, WrapValidator(lambda value, _: value), WrapSerializer(la
 class DatasetRequest(DatasetPayload):
     """A small dataset as JSON, in the place of files."""
 
-    tags: Tags
+    tags: Tags = Field(default_factory=list)
 
 
 class JobRequest(Options):
@@ -58,7 +56,7 @@ class JobRequest(Options):
     )
 
     dataset_id: str = Field(max_length=200)
-    tags: Tags
+    tags: Tags = Field(default_factory=list)
     webhook: WebhookUrl = None
 
     @field_validator(*LISTS, mode="before", json_schema_input_type=list[str] | str | None)

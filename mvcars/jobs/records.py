@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
@@ -30,7 +31,8 @@ class Retry:
     def of(cls, idempotency_key: str | None, request: Any) -> Self | None:
         if idempotency_key is None:
             return None
-        return cls(*(hashlib.sha256(to_json(part)).hexdigest() for part in (idempotency_key, request)))
+        texts = (json.dumps(part, sort_keys=True) for part in (idempotency_key, request))
+        return cls(*(hashlib.sha256(text.encode()).hexdigest() for text in texts))
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,13 @@ def test_options_that_cannot_work_are_refused_before_the_queue(lab, dataset, opt
     assert lab.ids("/v1/jobs") == []
 
 
+@pytest.mark.parametrize("rest", ['"reference": ', r'"reference": "\ud800"}', '"alpha": NaN}'])
+def test_odd_json_is_refused(lab, dataset, rest):
+    headers = {"Content-Type": "application/json", "Idempotency-Key": "odd"}
+    response = lab.http.post("/v1/jobs", content=f'{{"dataset_id": "{dataset}", {rest}', headers=headers)
+    assert response.status_code == 422
+
+
 def test_concurrent_retries_queue_one_job(lab, dataset):
     def send(alpha):
         body = {"dataset_id": dataset, "reference": "control", "alpha": alpha}
