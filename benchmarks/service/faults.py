@@ -43,6 +43,7 @@ def random_kills(stack: Stack, files: Files, jobs: int = 300, kills: int = 30, s
             burst = [submitters.submit(submit, number) for number in range(turn, jobs, kills)]
             time.sleep(chance.uniform(0.01, 0.3))
             os.kill(stack.parts[victim].pid, signal.SIGKILL)
+            until(lambda victim=victim: stack.parts[victim].status is not None)
             time.sleep(chance.uniform(0.1, 1))
             stack.revive()
             accepted += [future.result() for future in burst]

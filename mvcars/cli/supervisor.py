@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import IO, Self
 from urllib.parse import quote
 
@@ -54,7 +55,7 @@ class Supervisor:
             parts: list[Process] = []
             cleanup.callback(_stop, parts, settings.shutdown_seconds + EXIT_SECONDS)
             for part in ("worker", "api"):
-                parts.append(Process(part, mvcars_command(part), env, stdout=self._logs, stderr=self._logs))
+                parts.append(Process(part, mvcars_command(part), env, stdout=DEVNULL, stderr=self._logs))
             self._children += parts
             self._cleanup = cleanup.pop_all()
         return self
