@@ -17,7 +17,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import mvcars
-from benchmarks.service.stack import Stack, median_ms, medians_ms
+from benchmarks.service.stack import Stack, is_alive, median_ms, medians_ms, until
 from benchmarks.service.studies import Files, write_study
 
 REPEATS = 15
@@ -84,6 +84,18 @@ def scaling(stack: Stack, files: Files) -> None:
     print(f"jobs a minute, 1 and 2 workers: {rates[0]:.1f}, {rates[1]:.1f}; {rates[1] / rates[0]:.2f} times")
 
 
+def cancelling(stack: Stack, files: Files) -> None:
+    job = stack.client.submit(stack.client.upload(**vars(files))["id"], reference="control", calibrate=True)[
+        "id"
+    ]
+    until(lambda: stack.client.job(job)["progress"]["stage"] == "calibrating")
+    computing = max(stack.family("serve"), key=lambda process: process.cpu_percent(0.1))
+    started = time.perf_counter()
+    stack.client.cancel(job)
+    until(lambda: not is_alive(computing))
+    print(f"cancel, until the job's process is gone: {1000 * (time.perf_counter() - started):.0f} ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("colon", type=Path)
@@ -91,7 +103,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder)) as stack, threadpool_limits(1):
         colon(stack.serve(), Files(data / "proteins.tsv.gz", data / "samples.tsv", data / "rna.tsv.gz"))
         starts(stack)
-        scaling(stack, write_study(Path(folder), LONG_JOB_FEATURES, per_condition=10))
+        large = write_study(Path(folder), LONG_JOB_FEATURES, per_condition=10)
+        scaling(stack, large)
+        cancelling(stack, large)
 
 
 if __name__ == "__main__":

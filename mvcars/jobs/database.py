@@ -1,5 +1,6 @@
 """The connection to Redis, and the way to run the steps in steps/*.lua, which describe its keys."""
 
+import asyncio
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,6 +62,30 @@ class Database:
         )
         self.redis: Any = Redis.from_pool(pool)  # its hints cannot tell the async client from the plain one
         self._script = self.redis.register_script(_SCRIPT)
+        self._reads: list[tuple[tuple[str, ...], asyncio.Future[Any]]] = []
+        self._reader: asyncio.Task[None] | None = None
+
+    async def read(self, *command: str) -> Any:
+        """A small read. Those of concurrent polls share a round trip, and are answered in order."""
+        answer = asyncio.get_running_loop().create_future()
+        self._reads.append((command, answer))
+        if self._reader is None or self._reader.done():
+            self._reader = asyncio.create_task(self._send_reads())
+        return await answer
+
+    async def _send_reads(self) -> None:
+        while self._reads:
+            reads, self._reads = self._reads, []
+            pipeline = self.redis.pipeline(transaction=False)
+            for command, _ in reads:
+                pipeline.execute_command(*command)
+            try:
+                replies = await pipeline.execute(raise_on_error=False)
+            except Exception as error:  # each caller raises it
+                replies = [error] * len(reads)
+            for (_, answer), reply in zip(reads, replies, strict=True):
+                if not answer.cancelled():
+                    (answer.set_exception if isinstance(reply, Exception) else answer.set_result)(reply)
 
     async def step(self, name: str, blob: bytes = b"", /, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}

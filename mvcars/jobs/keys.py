@@ -33,10 +33,11 @@ def _digest(secret: str) -> str:
 
 class Keys:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._redis = database.redis
 
     async def project_of(self, secret: str) -> str | None:
-        stored = await self._redis.hget(key("keys"), _digest(secret))
+        stored = await self._database.read("HGET", key("keys"), _digest(secret))
         record = stored and ApiKey.model_validate_json(stored)
         return record.project if record and not record.revoked else None
 

@@ -67,7 +67,7 @@ class Records:
     async def get(self, kind: type[R], project: str | None, record_id: str) -> R:
         """The record. `project` is None only where the caller has proved its right some other way."""
         # Ids are words; anything else could spell one of the keys that lie beside a record.
-        fields = record_id.isidentifier() and await self._database.redis.hgetall(key(kind.kind, record_id))
+        fields = record_id.isidentifier() and await self._database.read("HGETALL", key(kind.kind, record_id))
         if not fields or project not in (None, fields[b"project"].decode()):
             raise Refused("not_found")
         return kind.model_validate({name.decode(): value.decode() for name, value in fields.items()})
