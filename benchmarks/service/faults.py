@@ -86,6 +86,7 @@ def deadly_job(stack: Stack, files: Files) -> str:
 
 def full_disk(stack: Stack, files: Files, really: bool = False) -> str:
     """An upload is refused, a job that was accepted waits, and both work once there is room."""
+    stack.settings |= {"min_free_bytes": 0, "lease_seconds": SHORT_LEASE_SECONDS}
     client = stack.start(workers=0).client
     job = client.submit(client.upload(**vars(files))["id"], reference="control")["id"]
     before = stack.stored_files()
@@ -106,7 +107,6 @@ def _past_the_reserve(stack: Stack) -> Iterator[None]:
         stack.start_worker(min_free_bytes=reserve)
         until(lambda: stack.readiness()["ready"])
 
-    stack.settings["lease_seconds"] = SHORT_LEASE_SECONDS
     restart("1000PB")
     yield
     restart("0")
@@ -114,10 +114,7 @@ def _past_the_reserve(stack: Stack) -> Iterator[None]:
 
 @contextmanager
 def _filled(stack: Stack) -> Iterator[None]:
-    """Leave only the few blocks that Redis and the log need. With no reserve, real writes then fail."""
-    stack.settings["min_free_bytes"] = 0
-    stack.start_api()
-    until(lambda: stack.readiness()["store"])
+    """Leave only the few blocks that Redis and the log need, so that real writes of files fail."""
     with tempfile.TemporaryFile(dir=stack.folder, buffering=0) as ballast:
         with suppress(OSError):
             while True:
