@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mvcars.analysis.calibration import calibrate
-from mvcars.analysis.problem import pose, published_defaults
+from mvcars.analysis.problem import measure, pose, published_defaults
 from mvcars.analysis.summary import diagnostics, summarize
 from mvcars.analysis.table import tabulate
 from mvcars.dataset import UNNAMED, Dataset
@@ -14,7 +14,7 @@ from mvcars.inputs.contrast import plan
 from mvcars.inputs.read import read_dataset
 from mvcars.options import Options, ReadOptions
 from mvcars.result import Result
-from mvcars.stats.comparison import ESTIMATORS
+from mvcars.stats.estimators import ESTIMATORS
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]
 Progress = Callable[[str, float], None]
@@ -53,9 +53,9 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     report = progress or (lambda stage, done: None)
     report("normalising", 0.0)
     contrast = published_defaults(dataset, plan(dataset.outline, options), options)
-    posed = pose(dataset, contrast, options)
+    problem = pose(dataset, contrast, options)
     report("measuring", 0.15 * share)
-    measured = posed.measure()
+    measured = measure(problem)
     report("ranking", 0.4 * share)
     estimator = ESTIMATORS[options.method]
     estimate = estimator(measured)
@@ -67,7 +67,7 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
         )
     report("tabulating", 0.98 if options.calibrate else 0.9)
     table = tabulate(dataset, measured, estimate, options.alpha)
-    summary = summarize(dataset, contrast, options, posed, measured, estimate, alone, table, calibration)
+    summary = summarize(dataset, contrast, options, measured, estimate, alone, table, calibration)
     return Result(table, summary, diagnostics(contrast, measured, estimate, options.alpha), dataset)
 
 

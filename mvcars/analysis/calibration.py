@@ -8,12 +8,12 @@ from math import comb
 import numpy as np
 from scipy import special
 
-from mvcars.analysis.problem import pose
+from mvcars.analysis.problem import measure, pose
 from mvcars.dataset import Contrast, Dataset
 from mvcars.errors import InputError
 from mvcars.options import Options
 from mvcars.stats.arrays import Rows
-from mvcars.stats.comparison import ESTIMATORS
+from mvcars.stats.estimators import ESTIMATORS
 from mvcars.summary import Calibration
 
 SPLITS_PER_CONDITION = 20
@@ -35,7 +35,7 @@ def calibrate(
     for done, split in enumerate(splits):
         progress(done / len(splits))
         try:
-            estimate = ESTIMATORS[options.method](pose(dataset, split, options).measure())
+            estimate = ESTIMATORS[options.method](measure(pose(dataset, split, options)))
         except InputError:
             continue  # The covariates explain this split, so that nothing in it can be tested.
         found.append(int((estimate.ranking.q <= options.alpha).sum()))

@@ -1,76 +1,51 @@
 """From a dataset and a contrast to the arrays that the statistics take."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from mvcars.dataset import Contrast, Dataset, View
 from mvcars.errors import Fault, InputError
 from mvcars.options import Options
-from mvcars.stats import normalize
-from mvcars.stats.arrays import Mask, Rows, divide, median
-from mvcars.stats.comparison import Measured, NothingToTest, Problem
+from mvcars.stats.arrays import Rows
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.linear import Design
-from mvcars.stats.moments import measure
-from mvcars.stats.preparation import prepare
+from mvcars.stats.moderation import typical_variance
+from mvcars.stats.normalize import MIN_ANCHORS
+from mvcars.stats.preparation import Prepared, prepare
+from mvcars.stats.problem import Measured, NothingToTest, Problem
 from mvcars.stats.view import Matrix
 
 # Samples are comparable when no offset passes this share of the typical standard deviation.
 COMPARABLE = 0.1
 
 
-@dataclass(frozen=True)
-class Posed:
-    problem: Problem
-    hidden_factors: int
-
-    def measure(self) -> Measured:
-        try:
-            return Measured.of(self.problem)
-        except NothingToTest:
-            raise InputError(
-                Fault(
-                    f"No feature has {self.problem.min_values} values in each condition that vary within a condition.",
-                    "Give the replicates' own values, not their means or copies; or lower min_values.",
-                    file="primary",
-                )
-            ) from None
-
-
-def pose(dataset: Dataset, contrast: Contrast, options: Options) -> Posed:
+def pose(dataset: Dataset, contrast: Contrast, options: Options) -> Problem:
     design = Design(contrast.treated, contrast.covariates, contrast.pairs)
-    centre = contrast.normalize != "none"
-
-    def prepared(view: View, centre: bool, controls: Rows | None = None) -> tuple[Matrix, Mask]:
-        columns = pd.Index(view.samples).get_indexer(pd.Index(contrast.samples))
-        usable = np.ones(len(view.values), bool)
-        for rows in view.set_aside.values():
-            usable[rows] = False
-        return prepare(
-            Matrix(view.values, columns, np.zeros(len(columns)), view.counts),
-            usable,
-            design,
-            centre,
-            controls,
+    centre, controls = contrast.normalize != "none", _controls(dataset, contrast)
+    primary = _prepare(dataset.primary, contrast, design, centre, controls)
+    if options.hidden_factors:
+        factors = hidden_factors(primary.matrix, primary.anchors, design, centre)
+        design = replace(design, covariates=np.hstack([design.covariates, factors]))
+        primary = _prepare(dataset.primary, contrast, design, centre, controls)
+    parents = {
+        name: (
+            _prepare(other.view, contrast, design, centre and len(other.view.values) >= MIN_ANCHORS),
+            other.parent_rows,
         )
+        for name, other in dataset.auxiliaries.items()
+    }
+    learnt = design.covariates.shape[1] - contrast.covariates.shape[1]
+    return Problem(design, primary, parents, dataset.feature_data, options.min_values, learnt)
 
-    primary, candidates = prepared(
-        dataset.primary, centre, dataset.controls if contrast.normalize == "controls" else None
-    )
-    parents = {}
-    for name, auxiliary in dataset.auxiliaries.items():
-        matrix, usable = prepared(
-            auxiliary.view, centre and len(auxiliary.view.values) >= normalize.MIN_ANCHORS
-        )
-        parents[name] = matrix, np.where(usable[auxiliary.parent_rows], auxiliary.parent_rows, -1)
-    problem = Problem(design, primary, candidates, parents, dataset.feature_data, options.min_values)
-    if not options.hidden_factors:
-        return Posed(problem, 0)
-    factors = hidden_factors(primary, normalize.anchors(primary, np.flatnonzero(candidates)), design)
-    design = replace(design, covariates=np.hstack([design.covariates, factors]))
-    return Posed(replace(problem, design=design), factors.shape[1])
+
+def measure(problem: Problem) -> Measured:
+    try:
+        return Measured.of(problem)
+    except NothingToTest:
+        cause = f"No feature has {problem.min_values} values in each condition that vary within one."
+        fix = "Give the replicates' own values, not their means or copies, or lower min_values."
+        raise InputError(Fault(cause, fix, file="primary")) from None
 
 
 def published_defaults(dataset: Dataset, contrast: Contrast, options: Options) -> Contrast:
@@ -78,11 +53,35 @@ def published_defaults(dataset: Dataset, contrast: Contrast, options: Options) -
     samples are already comparable, since any centring is pulled a little by weak changes in one direction."""
     if options.method != "kernel" or options.normalize is not None or dataset.primary.counts:
         return contrast
-    problem = pose(dataset, contrast, options).problem
-    moments, _ = measure(problem.primary, np.flatnonzero(problem.candidates), problem.design)
-    noise = np.sqrt(median(divide(moments.squares.sum(0), moments.df.sum(0))))
-    return (
-        replace(contrast, normalize="none")
-        if np.abs(problem.primary.offsets).max() < COMPARABLE * noise
-        else contrast
-    )
+    measured = measure(pose(replace(dataset, auxiliaries={}), contrast, options))
+    noise = np.sqrt(typical_variance(measured.moments.squares.sum(0), measured.moments.df.sum(0)))
+    comparable = np.abs(measured.problem.primary.matrix.offsets).max() < COMPARABLE * noise
+    return replace(contrast, normalize="none") if comparable else contrast
+
+
+def _columns(view: View, contrast: Contrast) -> Rows:
+    places = {sample: column for column, sample in enumerate(view.samples)}
+    return np.array([places.get(sample, -1) for sample in contrast.samples])
+
+
+def _prepare(
+    view: View, contrast: Contrast, design: Design, centre: bool, controls: Rows | None = None
+) -> Prepared:
+    kept = np.ones(len(view.values), bool)
+    for rows in view.set_aside.values():
+        kept[rows] = False
+    raw = Matrix(view.values, _columns(view, contrast), np.zeros(len(contrast.samples)), view.counts)
+    return prepare(raw, kept, design, centre, controls)
+
+
+def _controls(dataset: Dataset, contrast: Contrast) -> Rows | None:
+    if contrast.normalize != "controls":
+        return None
+    absent = np.isnan(dataset.primary.values[dataset.controls]).all(0)
+    if lacking := [
+        s for s, gone in zip(dataset.primary.samples, absent, strict=True) if gone and s in contrast.samples
+    ]:
+        cause = f"No control feature has a value in {', '.join(lacking)}."
+        fix = "Mark more controls, or leave these samples out with exclude_samples."
+        raise InputError(Fault(cause, fix, file="feature_data", place="column control"))
+    return dataset.controls

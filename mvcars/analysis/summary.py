@@ -4,35 +4,27 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mvcars.analysis.problem import Posed
 from mvcars.analysis.table import ONE_CONDITION, column_name
+from mvcars.analysis.warnings import warnings
 from mvcars.dataset import Contrast, Dataset
 from mvcars.options import Options
 from mvcars.result import PRIMARY, best_first
 from mvcars.stats.adaptive import Effect, Ranking
 from mvcars.stats.arrays import Rows
-from mvcars.stats.comparison import Estimate, Measured
+from mvcars.stats.estimators import Estimate
+from mvcars.stats.problem import Measured
 from mvcars.stats.threshold import boundary
 from mvcars.summary import Calibration, Contribution, Diagnostics, OneSided, Provenance, Samples, Summary
 from mvcars.version import __version__
 
 LISTED_STRONGEST = 5
 LISTED_ONE_SIDED = 20
-# A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.
-LOADING_GAP = 0.58
-# And one in the share of values that are missing.
-MISSING_GAP = 0.05
-KERNEL_WARNING = (
-    "The kernel method reproduces the published estimator, which does not hold its false discovery rate on "
-    "real noise: it finds something in most data where nothing changed. Use the default method for results."
-)
 
 
 def summarize(
     dataset: Dataset,
     contrast: Contrast,
     options: Options,
-    posed: Posed,
     measured: Measured,
     estimate: Estimate,
     alone: Estimate,
@@ -57,19 +49,14 @@ def summarize(
         discoveries_without_auxiliary=int((alone.ranking.q <= options.alpha).sum()),
         t_or_threshold=float(estimate.ranking.t_or[found].max()) if found.any() else None,
         fallback=estimate.ranking.fallback,
-        hidden_factors=posed.hidden_factors,
+        hidden_factors=measured.problem.hidden_factors,
         status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
         strongest=_names(dataset, best_first(table, np.flatnonzero(table["discovery"]))[:LISTED_STRONGEST]),
         one_condition_only=_one_sided(dataset, table, measured),
         samples=_samples(dataset, contrast),
         inferred=dataset.understood,
         calibration=calibration,
-        warnings=[
-            *dataset.understood["warnings"],
-            *contrast.warnings,
-            *_imbalance(contrast, measured),
-            *([KERNEL_WARNING] if options.method == "kernel" else []),
-        ],
+        warnings=warnings(dataset, contrast, options, measured),
         provenance=Provenance(
             version=__version__,
             options=options.model_dump(mode="json")
@@ -81,7 +68,9 @@ def summarize(
 
 def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alpha: float) -> Diagnostics:
     problem = measured.problem
-    matrices = {PRIMARY: problem.primary} | {name: matrix for name, (matrix, _) in problem.parents.items()}
+    matrices = {PRIMARY: problem.primary.matrix} | {
+        name: view.matrix for name, (view, _) in problem.parents.items()
+    }
     return Diagnostics(
         offsets={
             name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
@@ -146,24 +135,3 @@ def _samples(dataset: Dataset, contrast: Contrast) -> Samples:
         },
         left_out=contrast.left_out,
     )
-
-
-def _imbalance(contrast: Contrast, measured: Measured) -> list[str]:
-    """Warnings that one condition was loaded more lightly, or is missing more often, than the other."""
-    problem, names = measured.problem, (contrast.reference, contrast.treatment)
-    conditions = problem.design.conditions * (problem.primary.columns >= 0)
-    loading = conditions @ problem.primary.offsets / conditions.sum(1)
-    missing = 1 - measured.everything.values.mean(1) / conditions.sum(1)
-    warnings = []
-    if np.ptp(loading) > LOADING_GAP and not problem.primary.counts:
-        warnings.append(
-            f"The loading is unbalanced: the samples of {names[loading.argmin()]} have about "
-            f"{2 ** -np.ptp(loading):.0%} of the signal of those of {names[loading.argmax()]}. Normalisation took "
-            "this out; if it is the biology, as in a pull-down, use normalize=none."
-        )
-    if np.ptp(missing) > MISSING_GAP:
-        warnings.append(
-            f"Missing values are unbalanced: {missing[0]:.0%} in {names[0]} and {missing[1]:.0%} in {names[1]}. "
-            "A weak feature may be absent from one condition for that reason alone."
-        )
-    return warnings

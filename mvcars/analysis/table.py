@@ -8,9 +8,10 @@ import pandas as pd
 from mvcars.dataset import UNNAMED, Dataset
 from mvcars.stats import student
 from mvcars.stats.arrays import Floats, spread_out
-from mvcars.stats.comparison import Estimate, Measured
 from mvcars.stats.detection import fisher_p_values
-from mvcars.stats.statistics import beyond_parent
+from mvcars.stats.estimators import Estimate
+from mvcars.stats.parents import beyond_parent
+from mvcars.stats.problem import Measured
 from mvcars.stats.threshold import benjamini_hochberg
 
 CONFIDENCE = 0.95
@@ -66,9 +67,7 @@ def tabulate(dataset: Dataset, measured: Measured, estimate: Estimate, alpha: fl
 
 def _parent_columns(dataset: Dataset, measured: Measured, estimate: Estimate, view: str) -> list[Any]:
     family, parent = measured.families[view], estimate.parents[view]
-    beyond = beyond_parent(
-        estimate.primary, family.shared, family.usable, measured.problem.design.pairs is not None
-    )
+    beyond = beyond_parent(estimate.primary, family, measured.problem.paired)
     numbers = (spread_out(values, measured.tested) for values in (parent.level, parent.change, *beyond))
     return [dataset.auxiliaries[view].parent_names.array.copy(), *numbers]
 
@@ -77,11 +76,11 @@ def _statuses(dataset: Dataset, measured: Measured) -> Any:
     problem, moments = measured.problem, measured.everything
     reference, treatment = moments.values
     reasons = {
-        "low_counts": ~problem.candidates,
+        "low_counts": ~problem.primary.kept,
         ONE_CONDITION[0]: (treatment == 0) & (reference > 0),
         ONE_CONDITION[1]: (reference == 0) & (treatment > 0),
         "too_few_values": moments.values.min(0) < problem.min_values,
-        "constant": ~moments.varies & moments.estimable,
+        "constant": problem.primary.constant,
         "not_estimable": ~measured.tested,
     }
     codes = np.select(list(reasons.values()), range(1, len(reasons) + 1))
@@ -94,11 +93,11 @@ def _detection(measured: Measured, seen: np.ndarray) -> tuple[Floats, Floats]:
     """A feature seen in every sample, or in none, has p = 1 whatever happened, and so does not count in the
     correction."""
     problem = measured.problem
-    samples = problem.design.conditions[:, problem.primary.samples].sum(1).astype(np.intp)
-    p = np.where(problem.candidates, 1.0, np.nan)
+    samples = problem.samples
+    p = np.where(problem.primary.kept, 1.0, np.nan)
     q = p.copy()
     total = seen.sum(0)
-    partly = problem.candidates & (total > 0) & (total < samples.sum())
+    partly = problem.primary.kept & (total > 0) & (total < samples.sum())
     if partly.any():
         p[partly] = fisher_p_values(seen[:, partly], samples)
         q[partly] = benjamini_hochberg(p[partly])

@@ -21,9 +21,14 @@ def log_values(counts: Floats) -> Floats:
     return np.log2(counts + PRIOR_COUNT) - _log_sizes(np.nansum(counts, 0))
 
 
-def library_offsets(matrix: Matrix) -> Floats:
+def library_sizes(matrix: Matrix, kept: Mask) -> Floats:
+    """For each sample that the view measured."""
+    return np.nansum(matrix.values, 0, where=kept[:, None])[matrix.columns[matrix.samples]]
+
+
+def library_offsets(matrix: Matrix, sizes: Floats) -> Floats:
     offsets = np.zeros(len(matrix.columns))
-    offsets[matrix.samples] = _log_sizes(np.nansum(matrix.values, 0)[matrix.columns[matrix.samples]])
+    offsets[matrix.samples] = _log_sizes(sizes)
     return offsets
 
 
@@ -32,9 +37,8 @@ def _log_sizes(totals: Floats) -> Floats:
     return logs - logs.mean()
 
 
-def enough_counts(matrix: Matrix, design: Design) -> Mask:
+def enough_counts(matrix: Matrix, sizes: Floats, design: Design) -> Mask:
     columns = matrix.columns[matrix.samples]
-    sizes = np.nansum(matrix.values, 0)[columns]
     needed = np.maximum(MIN_COUNT * sizes / max(float(median(sizes)), 1), 1)
     samples = max(design.conditions[:, matrix.samples].sum(1).min(), 1)
     # Large groups need not all express the feature.

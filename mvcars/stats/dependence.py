@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, Rows, blocks, divide, median
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, Rows, divide
 from mvcars.stats.linear import Design
-from mvcars.stats.moments import Fitted, Moments
+from mvcars.stats.moderation import rough_variance
+from mvcars.stats.moments import Moments, residuals
 from mvcars.stats.view import Matrix
 
 # Up to this many features all are learnt from. Beyond, the sample grows with the root of their number.
@@ -26,7 +27,6 @@ HUBER_STEPS = 8
 # These and the next two were set on random splits of a tumour cohort.
 LEFT_BY_CLEANING = 0.1
 UNSEEN = 25.0
-WIDE = 2.0
 # The usual width of a cleaned T where nothing changed.
 CLEANED_WIDTH = 0.9
 # A bulk that is wider by the first of these standard errors may be biology, and by the second surely is.
@@ -43,13 +43,13 @@ class Dependence:
 
     @classmethod
     def of(cls, matrix: Matrix, tested: Rows, design: Design, moments: Moments) -> "Dependence":
-        rows, weights = _sample(moments)
+        rows, weights = sample(moments)
         samples = matrix.samples
         share = min(MAX_SAMPLES / len(samples), 1)
         samples = samples[np.linspace(0, len(samples) - 1, min(len(samples), MAX_SAMPLES)).astype(np.intp)]
-        parts = (tested[rows[block]] for block in blocks(len(rows), len(design.treated)))
-        errors = np.hstack([Fitted.of(matrix, part, design).residuals[samples] for part in parts])
-        errors = _standardised(errors, design.treated[samples], weights)
+        errors = _standardised(
+            residuals(matrix, tested[rows], design)[samples], design.treated[samples], weights
+        )
         gram = (errors * weights) @ errors.T
         df = max(float(moments.df.sum(0).max()) * share, 1.0)
         alone = weights @ weights
@@ -78,7 +78,7 @@ class Dependence:
         below = np.cumsum(self.weights[order])
         bulk = np.interp(below[-1] / 2, below, np.abs(t[order])) / NORMAL_MAD
         excess = np.log(max(bulk / CLEANED_WIDTH, 1))
-        chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + WIDE * UNSEEN / self.df**3))
+        chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + 2 * UNSEEN / self.df**3))
         return t / np.exp(excess * np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0]))
 
 
@@ -93,10 +93,9 @@ def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
     return coefficients
 
 
-def _sample(moments: Moments) -> tuple[Rows, Floats]:
+def sample(moments: Moments) -> tuple[Rows, Floats]:
     """All the features, or a systematic sample in which those with a large t, who teach most, are likelier."""
-    squares, df = moments.squares.sum(0), moments.df.sum(0)
-    variance = (squares + 4 * median(divide(squares, df))) / (df + 4)
+    variance = rough_variance(moments.squares.sum(0), moments.df.sum(0))
     t = divide(moments.effect, np.sqrt(variance * moments.leverage.sum(0)))
     order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
     if len(t) <= wanted:

@@ -1,36 +1,55 @@
-"""Hidden factors: covariates learnt from the data, in the manner of RUV-4 (Gagnon-Bartsch et al. 2013)."""
+"""Hidden factors: covariates learnt from the data, in the manner of RUV-4."""
 
 import numpy as np
+from scipy import special
 
-from mvcars.stats.arrays import Floats, Rows, divide
-from mvcars.stats.dependence import FEATURES_PER_FACTOR, huber
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Rows, divide, select
+from mvcars.stats.dependence import FEATURES_PER_FACTOR, huber, sample
 from mvcars.stats.linear import Design
-from mvcars.stats.moments import Fitted
+from mvcars.stats.moderation import rough_variance
+from mvcars.stats.moments import measure, residuals
 from mvcars.stats.view import Matrix
 
+# On splits of a tumour cohort, power was highest with this share of the residual dimensions as factors.
 SHARE_OF_DF = 0.4
 MAX_FACTORS = 20
+# What is left of the factors widens T's bulk more than its tails, so the errors grow by this power of the width.
+WIDENING = 0.8
+# The bulk is what lies within this many of its widths.
+BULK = 2.0
 
 
-def hidden_factors(matrix: Matrix, rows: Rows, design: Design) -> Floats:
+def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) -> Floats:
     """Samples by factors. The residuals give each factor within the conditions. Its difference between them
     is what best explains the effects, by a robust regression, since most features are taken not to change."""
-    fitted = Fitted.of(matrix, rows, design)
-    moments = fitted.moments()
-    df = moments.df.sum(0)
-    count = min(int(SHARE_OF_DF * df.max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_FACTOR)
+    moments, _ = measure(matrix, rows, design)
+    usable = moments.estimable & (moments.squares.sum(0) > 0)
+    rows, moments = rows[usable], select(moments, usable)
+    count = min(
+        int(SHARE_OF_DF * moments.df.sum(0).max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_FACTOR
+    )
     if not count:
         return np.empty((len(design.treated), 0))
-    scale = np.sqrt(divide(df, moments.squares.sum(0)))
-    errors = fitted.residuals * scale
-    within = np.linalg.eigh(errors @ errors.T)[1][:, -count:]
-    loadings = within.T @ fitted.residuals
-    rest = np.sqrt((moments.squares.sum(0) - (loadings**2).sum(0)).clip(0) / np.maximum(df - count, 1))
-    error = np.sqrt(
-        (rest**2 * (df - count) + 4 * np.median(rest) ** 2) / (df - count + 4) * moments.leverage.sum(0)
-    )
-    scale = divide(np.ones(1), error) * moments.estimable
-    between = huber(
-        np.vstack([loadings, np.ones(len(rows))]) * scale, moments.effect * scale, np.ones(len(rows))
-    )
-    return within + np.outer(design.treated, between[:-1])
+    taken, weights = sample(moments)
+    squares, df, leverage = (sums.sum(0)[taken] for sums in (moments.squares, moments.df, moments.leverage))
+    errors = residuals(matrix, rows[taken], design)
+    within = np.linalg.eigh((errors * weights * df / squares) @ errors.T)[1][:, -count:]
+    loadings = within.T @ errors
+    rest = rough_variance((squares - (loadings**2).sum(0)).clip(0), (df - count).clip(1))
+    scale = divide(np.ones(1), np.sqrt(rest * leverage))
+    # Where the samples are to be centred, a shift that all features share is left for the centring.
+    terms = np.vstack([loadings, np.ones((int(centred), len(taken)))])
+    between = huber(terms * scale, moments.effect[taken] * scale, weights)[:count]
+    return within + np.outer(design.treated, between)
+
+
+def leftover_width(z: Floats) -> float:
+    """The factor by which to widen the standard errors, from the bulk of the z-scores.
+
+    Factors fitted to the residuals leave those too small, and miss what lies along the contrast alone.
+    """
+    ordered, unchanged = np.sort(np.abs(z)), 1.0
+    for _ in range(5):
+        width = ordered[int(len(z) * unchanged / 2)] / NORMAL_MAD
+        unchanged = min(np.searchsorted(ordered, BULK * width) / len(z) / (2 * special.ndtr(BULK) - 1), 1)
+    return float(max(width, 1) ** WIDENING)

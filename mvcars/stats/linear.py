@@ -28,13 +28,6 @@ class Design:
     def two_groups(cls, treated: Mask) -> "Design":
         return cls(treated, np.empty((len(treated), 0)))
 
-    def take(self, samples: Rows) -> "Design":
-        return Design(
-            self.treated[samples],
-            self.covariates[samples],
-            None if self.pairs is None else self.pairs[samples],
-        )
-
     @cached_property
     def conditions(self) -> Floats:
         """Sums over the reference and the treated samples, as a matrix of two rows."""

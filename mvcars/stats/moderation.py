@@ -13,7 +13,16 @@ from mvcars.stats.trend import fit_trend
 VARIANCE_FLOOR = 1e-5
 # Degrees of freedom are looked up to this fraction of one.
 DF_STEPS = 16
-JENSEN = 0.2
+# With two degrees of freedom, real noise looks more alike between features than it is: on splits of a tumour
+# cohort the variance of the log variances came out this much too low.
+DUPLICATE_ALLOWANCE = 0.15
+# A ratio fitted to a feature's own residuals makes their pooled variance too small. This multiple of the
+# ratio's uncertainty restores T's unit variance in simulations.
+OVERFIT = 0.2
+# The typical variance of the log variances between features, which evens out the weights in a trend.
+TYPICAL_SPREAD = 0.3
+# About the prior degrees of freedom that real data have.
+ROUGH_PRIOR_DF = 4
 PRIOR_DFS = np.geomspace(1e5, 0.05, 400)
 PRIOR_SPREADS = special.polygamma(1, PRIOR_DFS / 2)
 
@@ -30,6 +39,17 @@ class Test:
         return np.sqrt(self.variance * self.leverage)
 
 
+def typical_variance(squares: Floats, df: Floats) -> float:
+    """The median over the features that have one."""
+    known = (squares > 0) & (df > 0.5)
+    return float(median(squares[known] / df[known])) if known.any() else 1.0
+
+
+def rough_variance(squares: Floats, df: Floats) -> Floats:
+    """Variances shrunk by a fixed amount, where only a scale is wanted and no test."""
+    return (squares + ROUGH_PRIOR_DF * typical_variance(squares, df)) / (df + ROUGH_PRIOR_DF)
+
+
 def log_variances(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
     """Unbiased estimates of the log variances, and their precision, which is 0 where there is no estimate."""
     known = (squares > 0) & (df > 0.5)
@@ -38,8 +58,7 @@ def log_variances(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
     steps = np.rint(df * DF_STEPS).astype(np.intp).clip(1)
     low = steps.min()
     half = np.arange(low, steps.max() + 1) / (2 * DF_STEPS)
-    variances = divide(squares, df)
-    logs = np.log(np.maximum(variances, VARIANCE_FLOOR * median(variances[known])))
+    logs = np.log(np.maximum(divide(squares, df), VARIANCE_FLOOR * typical_variance(squares, df)))
     steps -= low
     return logs + (np.log(half) - special.digamma(half))[steps], known / special.polygamma(1, half)[steps]
 
@@ -63,8 +82,9 @@ def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]
     logs, precision = log_variances(squares, df)
     if not precision.any():
         return np.full(len(df), np.nan), df
-    trend, parameters = fit_trend(logs, precision / (1 + 0.3 * precision), predictors)
-    prior_df = np.interp(excess_spread(logs - trend, precision, parameters), PRIOR_SPREADS, PRIOR_DFS)
+    trend, parameters = fit_trend(logs, precision / (1 + TYPICAL_SPREAD * precision), predictors)
+    spread = excess_spread(logs - trend, precision, parameters) + DUPLICATE_ALLOWANCE * np.mean(df < 2.5)
+    prior_df = np.interp(spread, PRIOR_SPREADS, PRIOR_DFS)
     prior = np.exp(trend + special.digamma(prior_df / 2) - np.log(prior_df / 2))
     return (prior_df * prior + squares) / (prior_df + df), prior_df + df
 
@@ -88,7 +108,9 @@ def variance_ratio(squares: Floats, df: Floats, paired: bool) -> Ratio:
     common = float(precision @ raw / precision.sum())
     between = excess_spread(raw - common, precision, 1)
     unknown = between / (1 + between * precision)
-    return Ratio(common, common + unknown * precision * (raw - common), unknown, unknown * precision)
+    # The log of a variance from two values is so skewed that following it would only bias the pooled one.
+    trusted = unknown * precision * (df.min(0) > 1.5)
+    return Ratio(common, common + trusted * (raw - common), unknown, trusted)
 
 
 def condition_variances(log_ratio: Floats) -> Floats:
@@ -103,7 +125,7 @@ def moderate(
     """The error of each feature's effect."""
     total, ratios = df.sum(0), condition_variances(ratio.own)
     variance, posterior_df = moderated_variance((squares / ratios).sum(0), total, predictors)
-    parts = leverage * ratios * np.exp(JENSEN * ratio.unknown * ratio.trusted)
+    parts = leverage * ratios * np.exp(OVERFIT * ratio.unknown * ratio.trusted)
     # An error in the ratio matters as far as a condition's share of the effect's variance differs from its
     # share of the residuals. Satterthwaite's rule turns that into lost degrees of freedom.
     imbalance = parts[0] / parts.sum(0) - divide(df[0], total)

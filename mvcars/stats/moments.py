@@ -31,10 +31,6 @@ class Moments:
     def mean(self) -> Floats:
         return divide((self.means * self.weight).sum(0), self.weight.sum(0))
 
-    @property
-    def varies(self) -> Mask:
-        return (self.squares.sum(0) > 0) | (self.effect**2 > ROUNDING * self.mean**2)
-
 
 @dataclass(frozen=True)
 class Shared:
@@ -138,3 +134,9 @@ def measure(
             others[k].append(z.moments())
             shared[k].append(_shared(x, z))
     return join(own), [(join(z), join(both)) for z, both in zip(others, shared, strict=True)]
+
+
+def residuals(matrix: Matrix, rows: Rows, design: Design) -> Floats:
+    """Samples by features, on the scale of a value of unit weight, and 0 where there is no value."""
+    parts = blocks(len(rows), len(design.treated))
+    return np.hstack([Fitted.of(matrix, rows[part], design).residuals for part in parts])

@@ -1,30 +1,54 @@
 """From a view's stored values to the centred matrix that the statistics read."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mvcars.stats import counts, normalize
-from mvcars.stats.arrays import Mask, Rows
+from mvcars.stats.arrays import Mask, Rows, blocks
 from mvcars.stats.linear import Design
 from mvcars.stats.view import Matrix
 
 
-def prepare(
-    raw: Matrix, usable: Mask, design: Design, centre: bool, controls: Rows | None = None
-) -> tuple[Matrix, Mask]:
-    """The matrix with its offsets and weights, and which of the usable rows hold enough counts.
+@dataclass(frozen=True)
+class Prepared:
+    matrix: Matrix
+    kept: Mask  # the rows that are neither set aside nor low in counts
+    constant: Mask  # those whose values are all the same
+    anchors: Rows  # the informative rows that are covered best
 
-    Counts are always brought to one library size, even when the samples are not otherwise centred.
-    """
+    @property
+    def informative(self) -> Mask:
+        return self.kept & ~self.constant
+
+
+def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Rows | None = None) -> Prepared:
+    """Counts are always brought to one library size, even when the samples are not otherwise centred."""
+    if not len(raw.samples):
+        return Prepared(raw, kept, np.ones(len(kept), bool), np.empty(0, np.intp))
+    gaps, constant = _survey(raw)
+    matrix = raw
     if raw.counts:
-        usable = usable & counts.enough_counts(raw, design)
-    rows = np.flatnonzero(usable)
+        sizes = counts.library_sizes(raw, kept)
+        kept = kept & counts.enough_counts(raw, sizes, design)
+        if not centre:
+            matrix = replace(raw, offsets=counts.library_offsets(raw, sizes))
+    rows = np.flatnonzero(kept & ~constant)
+    anchors = normalize.anchors(rows, gaps)
     if centre:
-        anchors = normalize.anchors(raw, rows if controls is None else controls)
-        matrix = replace(raw, offsets=normalize.offsets(raw, anchors, design, controls is not None))
-    else:
-        matrix = replace(raw, offsets=counts.library_offsets(raw)) if raw.counts else raw
+        by = anchors if controls is None else normalize.anchors(controls, gaps)
+        matrix = replace(raw, offsets=normalize.offsets(raw, by, design, all_unchanged=controls is not None))
     if raw.counts:
         matrix = replace(matrix, precision=counts.precision(matrix, rows, design))
-    return matrix, usable
+    return Prepared(matrix, kept, constant, anchors)
+
+
+def _survey(raw: Matrix) -> tuple[Rows, Mask]:
+    """How many values each row lacks, and whether it has no two that differ."""
+    columns = raw.columns[raw.samples]
+    gaps, constant = np.empty(len(raw.values), np.intp), np.empty(len(raw.values), bool)
+    for block in blocks(len(gaps), len(columns)):
+        values = raw.values[block].T[columns]
+        gaps[block] = np.isnan(values).sum(0, np.int32)
+        constant[block] = ~(np.fmax.reduce(values) > np.fmin.reduce(values))
+    return gaps, constant
