@@ -31,10 +31,10 @@ def analyze(
 ) -> Result:
     """Find the features of `primary` that differ between two conditions, at a false discovery rate of alpha.
 
-    `primary` and `auxiliary` are features by samples, and `samples` is indexed by sample. `auxiliary` may be
-    a mapping of names to views; `parents` is then a mapping of those names too. Without `parents`, a feature's
-    parent is the row with the same name. `options` are the fields of `Options` and `ReadOptions`; `reference`
-    is required. Raises `InputError`, with every fault found, if the input cannot be analysed.
+    `primary` and `auxiliary` are features by samples, and `samples` is indexed by sample. `auxiliary` may
+    be a mapping of names to views, and `parents` then a mapping of those names too. Without `parents`, a
+    feature's parent is the row with the same name. `options` are the fields of `Options` and `ReadOptions`;
+    `reference` is required. Raises `InputError`, with every fault found, if the input cannot be analysed.
 
     The method is multi-view CARS (Cai, Sun and Wang 2019; Yu, Bien and Witten 2018).
     """

@@ -77,10 +77,8 @@ def _prepare(
 def _controls(dataset: Dataset, contrast: Contrast) -> Rows | None:
     if contrast.normalize != "controls":
         return None
-    absent = np.isnan(dataset.primary.values[dataset.controls]).all(0)
-    if lacking := [
-        s for s, gone in zip(dataset.primary.samples, absent, strict=True) if gone and s in contrast.samples
-    ]:
+    unseen = np.flatnonzero(np.isnan(dataset.primary.values[dataset.controls]).all(0))
+    if lacking := sorted({dataset.primary.samples[column] for column in unseen} & set(contrast.samples)):
         cause = f"No control feature has a value in {', '.join(lacking)}."
         fix = "Mark more controls, or leave these samples out with exclude_samples."
         raise InputError(Fault(cause, fix, file="feature_data", place="column control"))

@@ -81,7 +81,8 @@ def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alph
 
 
 def _contribution(effect: Effect, ranking: Ranking, alpha: float) -> Contribution:
-    upper = lower = [None] * len(effect.values)
+    upper: list[float | None] = [None] * len(effect.values)
+    lower = upper
     if (found := ranking.q <= alpha).any():
         least = -special.logit(ranking.t_or[found].max())
         upper, lower = (boundary(effect.odds, least, sign).tolist() for sign in (1, -1))
@@ -113,7 +114,7 @@ def _one_sided(dataset: Dataset, table: pd.DataFrame, measured: Measured) -> lis
             mean_log2=float(level[row]),
             detection_p_value=float(p[row]),
         )
-        for row, name in zip(rows, _names(dataset, rows), strict=True)
+        for row, name in zip(rows.tolist(), _names(dataset, rows), strict=True)
     ]
 
 

@@ -60,8 +60,7 @@ def tabulate(dataset: Dataset, measured: Measured, estimate: Estimate, alpha: fl
             column_name(stem, name): values.copy()
             for stem, values in zip(PARENT_COLUMNS, views[name], strict=True)
         }
-    for name, text in dataset.primary.annotations.items():
-        columns[f"annotation_{name}" if name in columns or name == "feature" else str(name)] = text.array
+    columns |= {str(heading): text.array for heading, text in dataset.primary.annotations.items()}
     return pd.DataFrame(columns, index, copy=False)
 
 

@@ -27,7 +27,7 @@ def warnings(dataset: Dataset, contrast: Contrast, options: Options, measured: M
         )
     if options.method == "kernel":
         found.append(
-            "The kernel method reproduces the published estimator, which does not hold its false discovery rate: "
+            "The kernel method reproduces the published estimator, which does not hold its FDR: "
             "it finds something in most data where nothing changed. Use the default method for results."
         )
     return found
@@ -44,6 +44,6 @@ def _imbalance(contrast: Contrast, measured: Measured) -> Iterator[str]:
         )
     if np.ptp(missing) > MISSING_GAP:
         yield (
-            f"Missing values are unbalanced: {missing[0]:.0%} in {names[0]} and {missing[1]:.0%} in {names[1]}. "
-            "A weak feature may be absent from one condition for that reason alone."
+            f"Missing values are unbalanced: {missing[0]:.0%} in {names[0]} and {missing[1]:.0%} in "
+            f"{names[1]}. A weak feature may be absent from one condition for that reason alone."
         )

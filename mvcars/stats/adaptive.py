@@ -82,7 +82,7 @@ def rank(
     odds /= 1 + odds / ceiling
     evidence = threshold.evidence(odds, t)
     q = threshold.q_values(evidence, odds, np.where(biased, 1, _null_share(odds, dependence)))
-    # Correlated features find more by chance than their number suggests, so it takes BH's evidence to find any.
+    # Among correlated features, a ranking can make a burst of chance. To find any, BH must find one.
     q = np.maximum(q, bh_q.min() * dependence.redundancy / (1 + dependence.redundancy))
 
     effects, ends = [], np.cumsum([1, *map(len, bases)])

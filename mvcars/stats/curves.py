@@ -59,7 +59,7 @@ class Basis:
         return len(self.centres) + self.has_unknown
 
     def at(self, values: Floats) -> Floats:
-        """Functions by features. They average about 0, which is also their value where the covariate is unknown."""
+        """Functions by features. They average about 0, and are 0 where the covariate is unknown."""
         rows = self.mixing @ (ramps(values, self.knots) - self.centres[:, None])
         if self.has_unknown:
             unknown = np.isnan(values)
@@ -68,7 +68,7 @@ class Basis:
 
 
 def prior(covariates: Sequence[Covariate], bases: Sequence[Basis], redundancy: float) -> Prior:
-    """For a constant followed by the bases. Each feature counts as 1 / (1 + redundancy) of an independent one."""
+    """For a constant followed by the bases. A feature counts as 1 / (1 + redundancy) independent ones."""
     owner = np.repeat(np.arange(len(bases) + 1), [1, *map(len, bases)])
     variances = [
         CONSTANT_VARIANCES,

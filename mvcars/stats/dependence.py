@@ -69,7 +69,7 @@ class Dependence:
         """The sampled features' T, less its part along the factors and less the width that chance explains.
 
         A factor that happens to lie along the contrast is missing from the residuals, and shows only as a
-        wide bulk of T. That width is taken out, unless it is far beyond what chance gives: then it is biology.
+        wide bulk of T. That width is taken out, unless it is far beyond what chance gives.
         """
         t = t[self.rows]
         if len(self.loadings):
@@ -94,7 +94,7 @@ def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
 
 
 def sample(moments: Moments) -> tuple[Rows, Floats]:
-    """All the features, or a systematic sample in which those with a large t, who teach most, are likelier."""
+    """All the features, or a systematic sample in which those with a large t, which teach most, abound."""
     variance = rough_variance(moments.squares.sum(0), moments.df.sum(0))
     t = divide(moments.effect, np.sqrt(variance * moments.leverage.sum(0)))
     order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))

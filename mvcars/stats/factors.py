@@ -13,7 +13,7 @@ from mvcars.stats.view import Matrix
 # On splits of a tumour cohort, power was highest with this share of the residual dimensions as factors.
 SHARE_OF_DF = 0.4
 MAX_FACTORS = 20
-# What is left of the factors widens T's bulk more than its tails, so the errors grow by this power of the width.
+# What the factors leave widens T's bulk more than its tails, so errors grow by this power of the width.
 WIDENING = 0.8
 # The bulk is what lies within this many of its widths.
 BULK = 2.0

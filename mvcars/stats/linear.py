@@ -35,7 +35,7 @@ class Design:
 
     @cached_property
     def columns(self) -> Floats:
-        """The model matrix without the pairs. The treatment is last, so that it is the one found redundant."""
+        """The model matrix without the pairs. The treatment is last, so that it is found redundant."""
         centred = self.covariates - self.covariates.sum(0) / max(len(self.treated), 1)
         level = np.ones((len(self.treated), int(self.pairs is None)))
         return np.column_stack([level, centred, self.treated])

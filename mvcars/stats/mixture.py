@@ -135,7 +135,7 @@ class _Likelihood:
 
 
 def _pull(scores: Floats, root: Floats, inverse: Floats, families: Rows) -> Floats:
-    """How far each feature's family has moved the parameters, by one Newton step (Pregibon 1981).
+    """How far each feature's family has moved the parameters, by one Newton step.
 
     Taking it off cross-fits with as many folds as families, at the cost of one fit, in no order of rows.
     """

@@ -63,12 +63,13 @@ def _median_ratios(values: Floats) -> Floats:
     for _ in range(POLISH_STEPS):
         centred = values - shift[:, None]
         centred -= divide(np.nansum(centred, 0), seen.sum(0))
-        shift += [median(row[known]) if known.any() else 0 for row, known in zip(centred, seen, strict=True)]
+        rows = zip(centred, seen, strict=True)
+        shift += np.array([median(row[known]) if known.any() else 0 for row, known in rows])
     return shift
 
 
 def commonest(effect: Floats, error: Floats) -> float:
-    """The mode of the effects: the middle of their densest half, moved to the nearest peak of their density."""
+    """The mode of the effects: the middle of their densest half, moved to the nearest peak of density."""
     ordered, half = np.sort(effect), len(effect) // 2
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
     centre, precision = float(ordered[start : start + half + 1].mean()), 1 / (WINDOW * error)

@@ -1,4 +1,4 @@
-"""What a feature's parent gives: S, its level; U, its change; a guess at the variance; the change beyond it."""
+"""What a feature's parent gives: its level S, its change U, a guess at the variance, the change beyond it."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,7 @@ class Parent:
 
 
 def variance_predictors(family: Family) -> list[Floats]:
-    """The parent's noise and level. The noise that follows the child's is left out, or that would count twice."""
+    """The parent's noise and level. Noise that follows the child's is left out, or it would count twice."""
     z, both = family.moments, family.shared
     fitted = both.df.sum(0) > 1.5
     rest = _left(z.squares.sum(0), fitted * divide(both.xz.sum(0) ** 2, both.xx.sum(0)))
@@ -59,7 +59,7 @@ def parent_statistics(x: Primary, family: Family) -> Parent:
     z, both, test = select(family.moments, usable), select(family.shared, usable), select(x.test, usable)
     effect, ratios, xx = x.effect[usable], test.ratios, (both.xx / test.ratios).sum(0)
     # U must be independent of T where the child did not change, and there its effect is one more residual.
-    # A large null T means that both variances came out too small; leaving the effect out would make U large too.
+    # A large null T means that both variances came out too small, which would else make U large too.
     extra = effect**2 / test.leverage
     null_variance = (test.df * test.variance + extra) / (test.df + 1)
     predictors = [np.log((xx + extra + 0.1 * null_variance) / (both.df.sum(0) + 1.1)), z.mean]

@@ -57,7 +57,7 @@ def _level(x: Moments, ratios: Floats) -> Floats:
 
 def was_centred(view: Moments) -> bool:
     """Whether each row was centred, on all samples or on one condition. Its level then only repeats T."""
-    known = (view.squares > 0).all(0) & (view.df > 0.5).all(0)
+    known = (view.squares.min(0) > 0) & (view.df.min(0) > 0.5)
     if not known.any():
         return False
     view = select(view, known)

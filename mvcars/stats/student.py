@@ -21,7 +21,7 @@ def z_scores(t: Floats, df: Floats, p: Floats) -> Floats:
 
 
 def rough_z_scores(t: Floats, df: Floats) -> Floats:
-    """Wallace's (1959) approximation: within 0.02 from three degrees of freedom up, at a tenth of the cost."""
+    """Wallace's approximation, at a tenth of the cost: within 2% from three degrees of freedom up."""
     return np.copysign(np.sqrt(df * np.log1p(t**2 / df)) * (8 * df + 1) / (8 * df + 3), t)
 
 

@@ -34,11 +34,11 @@ def knots_at(values: Floats, levels: Floats) -> Floats:
 
 
 def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -> tuple[Floats, int]:
-    """Fitted values, and the parameters spent. A predictor's unknown (NaN) values get a level of their own."""
+    """Fitted values, and the parameters spent. Where a predictor is NaN it has a level of its own."""
     if not weights.any():
         return np.zeros(len(response)), 0
-    parts = [np.ones((1, len(response)))]
-    for values in predictors[: np.count_nonzero(weights) // FEATURES_PER_PREDICTOR]:
+    parts: list[Floats] = [np.ones((1, len(response)))]
+    for values in predictors[: int(np.count_nonzero(weights)) // FEATURES_PER_PREDICTOR]:
         rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
         if unknown.any():
             rising = np.vstack([np.where(unknown, 0, rising), unknown])
