@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 
 from mvcars.inputs.understood import Understood
 
+# The statuses of a feature that was seen in one condition only.
+ONE_SIDED = ("only_in_reference", "only_in_treatment")
+
 
 class Samples(TypedDict):
     """The samples of the primary view by condition, and those that other views lack or add."""
@@ -86,4 +89,5 @@ class Diagnostics(TypedDict):
     offsets: dict[
         str, dict[str, float]
     ]  # view ("primary" or a name) to the log2 taken off each sample in use
+    treated: list[str]  # the treatment's samples, in any view
     contributions: list[Contribution]

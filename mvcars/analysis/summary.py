@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mvcars.analysis.table import ONE_CONDITION, column_name
+from mvcars.analysis.table import column_name
 from mvcars.analysis.warnings import warnings
 from mvcars.dataset import Contrast, Dataset
 from mvcars.options import Options
@@ -14,7 +14,16 @@ from mvcars.stats.arrays import Rows
 from mvcars.stats.estimators import Estimate
 from mvcars.stats.problem import Measured
 from mvcars.stats.threshold import boundary
-from mvcars.summary import Calibration, Contribution, Diagnostics, OneSided, Provenance, Samples, Summary
+from mvcars.summary import (
+    ONE_SIDED,
+    Calibration,
+    Contribution,
+    Diagnostics,
+    OneSided,
+    Provenance,
+    Samples,
+    Summary,
+)
 from mvcars.version import __version__
 
 LISTED_STRONGEST = 5
@@ -76,6 +85,7 @@ def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alph
             name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
             for name, matrix in matrices.items()
         },
+        treated=[contrast.samples[i] for i in np.flatnonzero(contrast.treated)],
         contributions=[_contribution(effect, estimate.ranking, alpha) for effect in estimate.ranking.effects],
     )
 
@@ -101,7 +111,7 @@ def _names(dataset: Dataset, rows: Rows) -> list[str]:
 
 def _one_sided(dataset: Dataset, table: pd.DataFrame, measured: Measured) -> list[OneSided]:
     rows = np.flatnonzero(~measured.tested)
-    rows = rows[table["status"].iloc[rows].isin(ONE_CONDITION)]
+    rows = rows[table["status"].iloc[rows].isin(ONE_SIDED)]
     level, p = measured.everything.mean, table["detection_p_value"].to_numpy()
     rows = rows[np.lexsort((-level[rows], p[rows]))[:LISTED_ONE_SIDED]]
     return [

@@ -13,9 +13,9 @@ from mvcars.stats.estimators import Estimate
 from mvcars.stats.parents import beyond_parent
 from mvcars.stats.problem import Measured
 from mvcars.stats.threshold import benjamini_hochberg
+from mvcars.summary import ONE_SIDED
 
 CONFIDENCE = 0.95
-ONE_CONDITION = ("only_in_reference", "only_in_treatment")
 PARENT_COLUMNS = ("parent", "S", "U", "parent_adjusted_log2_fold_change", "parent_adjusted_p_value")
 
 
@@ -76,8 +76,8 @@ def _statuses(dataset: Dataset, measured: Measured) -> Any:
     reference, treatment = moments.values
     reasons = {
         "low_counts": ~problem.primary.kept,
-        ONE_CONDITION[0]: (treatment == 0) & (reference > 0),
-        ONE_CONDITION[1]: (reference == 0) & (treatment > 0),
+        ONE_SIDED[0]: (treatment == 0) & (reference > 0),
+        ONE_SIDED[1]: (reference == 0) & (treatment > 0),
         "too_few_values": moments.values.min(0) < problem.min_values,
         "constant": problem.primary.constant,
         "not_estimable": ~measured.tested,

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from mvcars.summary import Calibration, Summary
+from mvcars.summary import ONE_SIDED, Calibration, Summary
 
-ONE_SIDED = ("only_in_reference", "only_in_treatment")
 # Two of these fit side by side in a legend.
 LABEL_LENGTH = 16
 

@@ -96,7 +96,7 @@ def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
 def sample(moments: Moments) -> tuple[Rows, Floats]:
     """All the features, or a systematic sample in which those with a large t, which teach most, abound."""
     variance = rough_variance(moments.squares.sum(0), moments.df.sum(0))
-    t = divide(moments.effect, np.sqrt(variance * moments.leverage.sum(0)))
+    t = divide(np.abs(moments.effect), np.sqrt(variance * moments.leverage.sum(0)))
     order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
     if len(t) <= wanted:
         return order, np.ones(len(t))

@@ -105,12 +105,14 @@ def _left(total: Floats, explained: Floats) -> Floats:
 
 
 def _slopes(both: Shared, ratios: Floats) -> Floats:
-    """Of the parent on its child in each condition: the pooled slope, plus a difference common to all."""
-    xx = (both.xx / ratios).sum(0)
-    correlations = divide(both.xz, np.sqrt(both.xx * both.zz))
-    common = divide((correlations * both.df).sum(1), both.df.sum(1))
-    slopes = common[:, None] * np.sqrt(divide(both.zz.sum(0), xx) / ratios)
-    return slopes + divide(((both.xz - slopes * both.xx) / ratios).sum(0), xx)
+    """Of the parent on its child in each condition: the pooled slope, plus a departure from it that, in units
+    of the two noises, is common to all features."""
+    xx, xz = both.xx / ratios, both.xz / ratios
+    shares, pooled = divide(xx, xx.sum(0)), divide(xz.sum(0), xx.sum(0))
+    rest = _left(both.zz.sum(0), (pooled * (2 * both.xz - pooled * both.xx)).sum(0))
+    unit, weights = np.sqrt(divide(rest, xx.sum(0))), both.df.sum(0) * (rest > 0)
+    departures = divide(divide(xz - pooled * xx, unit * xx.sum(0)) @ weights, shares @ weights)
+    return pooled + unit * (departures[:, None] - departures @ shares)
 
 
 def _shrink(own: Floats, precision: Floats, typical: Mask, predictors: list[Floats]) -> tuple[Floats, Floats]:

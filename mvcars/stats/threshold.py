@@ -17,7 +17,7 @@ CLASSES = 48
 # The T at which the odds are compared, near where thresholds fall.
 TYPICAL_T = 3.0
 # Dense where decisions are made, and on to where a normal tail underflows.
-T_GRID = np.r_[np.arange(0, 8, 0.1), np.geomspace(8, 40, 30)]
+T_GRID = np.r_[np.arange(0, 8, 0.1), np.arange(8, 40, 0.2)]
 THRESHOLDS = 160
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mvcars.outputs.report.views import ShownView
 from mvcars.outputs.tables import records
-from mvcars.outputs.wording import ONE_SIDED
 from mvcars.result import Result, best_first
+from mvcars.summary import ONE_SIDED
 
 # Past this many rows a browser is slow to start. The strongest are kept, and an even sample of the rest,
 # so that the plots keep their shape.

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvcars.dataset import UNNAMED, View
-from mvcars.inputs.contrast import plan
 from mvcars.inputs.understood import ViewUnderstood
 from mvcars.options import Options
 from mvcars.result import PRIMARY, Result
@@ -33,16 +32,13 @@ def options_of(result: Result) -> Options:
 def views_of(result: Result) -> list[ShownView]:
     """The primary view, then the others."""
     dataset, inferred = result.dataset, result.summary["inferred"]
-    # The summary gives the conditions of the primary view's samples only.
-    contrast = plan(dataset.outline, options_of(result))
-    treated = dict(zip(contrast.samples, contrast.treated, strict=True))
 
     def shown(name: str, source: View, understood: ViewUnderstood, rows: NDArray[np.intp]) -> ShownView:
         frame = result.normalized(name)
         title = {PRIMARY: "Primary view", UNNAMED: "Second view"}.get(name, name)
         suffix = "" if name in (PRIMARY, UNNAMED) else f"_{name}"
         samples = list(frame.columns)
-        conditions = np.array([treated[sample] for sample in samples], dtype=bool)
+        conditions = frame.columns.isin(result.diagnostics["treated"])
         return ShownView(name, title, suffix, source, understood, rows, samples, conditions, frame.to_numpy())
 
     return [

@@ -1,0 +1,65 @@
+"""What must not change a result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mvcars
+from mvcars import simulate
+
+COLUMNS = ["T", "U", "t_or", "q_value", "p_value"]
+
+
+@pytest.fixture(scope="module", params=[1500, 7000], ids=["all features learnt from", "a sample"])
+def rounded(request):
+    """Files hold few digits, so that means and differences tie."""
+    study = simulate.with_missing(simulate.draw(simulate.Setting(features=request.param), 3), 3)
+    study = replace(study, primary=study.primary.round(2), auxiliary=study.auxiliary.round(2))
+    return study, mvcars.analyze(**study.arguments).table
+
+
+def assert_same(table, expected):
+    assert expected["discovery"].sum() > 10
+    pd.testing.assert_frame_equal(table.loc[expected.index, COLUMNS], expected[COLUMNS], rtol=1e-5, atol=1e-9)
+
+
+def test_the_order_of_rows_and_columns(rounded):
+    study, expected = rounded
+    primary, auxiliary, samples = (
+        frame.sample(frac=1, random_state=seed).sample(frac=1, axis=1, random_state=seed)
+        for seed, frame in enumerate((study.primary, study.auxiliary, study.samples))
+    )
+    table = mvcars.analyze(
+        **replace(study, primary=primary, auxiliary=auxiliary, samples=samples).arguments
+    ).table
+    assert table.index.equals(primary.index)
+    assert_same(table, expected)
+
+
+def test_the_units(rounded):
+    study, expected = rounded
+    other = replace(study, primary=study.primary * 0.301 - 3, auxiliary=study.auxiliary * 1.443 + 5)
+    assert_same(mvcars.analyze(**other.arguments).table, expected)
+
+
+def test_the_loading_of_each_sample(rounded):
+    study, expected = rounded
+    loading = np.random.default_rng(0).normal(size=len(study.samples))
+    table = mvcars.analyze(**replace(study, primary=study.primary + loading).arguments).table
+    assert_same(table, expected)
+
+
+def test_swapping_the_conditions_only_turns_the_signs(rounded):
+    study, expected = rounded
+    table = mvcars.analyze(**study.with_options(reference="treated").arguments).table
+    assert table["log2_fold_change"].to_numpy() == pytest.approx(-expected["log2_fold_change"], nan_ok=True)
+    assert table["q_value"].to_numpy() == pytest.approx(expected["q_value"], rel=1e-3, nan_ok=True)
+
+
+def test_the_inputs_are_left_as_they_were(study):
+    before = study.primary.copy(), study.auxiliary.copy()
+    mvcars.analyze(**study.arguments)
+    assert study.primary.equals(before[0])
+    assert study.auxiliary.equals(before[1])
