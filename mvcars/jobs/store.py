@@ -85,6 +85,7 @@ class Store(ABC):
         return {
             f"{folder}/{path.rpartition('/')[2]}": facts.get("mtime") or facts["LastModified"].timestamp()
             for path, facts in found.items()
+            if facts["type"] == "file"  # s3fs may list a folder that was empty a moment ago
         }
 
     def check(self, installation: str) -> None:

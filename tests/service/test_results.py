@@ -13,7 +13,7 @@ READERS = {
     "csv": pd.read_csv,
     "json": lambda file: pd.read_json(file, precise_float=True),
     "parquet": pd.read_parquet,
-    "xlsx": pd.read_excel,
+    "xlsx": lambda file: pd.read_excel(file, engine="openpyxl"),
 }
 
 
