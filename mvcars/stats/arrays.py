@@ -12,8 +12,8 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Record = TypeVar("Record")
 
-# Cells in a block of work: a few such arrays fit in a core's cache together.
-BLOCK_CELLS = 40_000
+# Cells in a block of work: enough to outweigh Python's share of the time, few enough to stay in the cache.
+BLOCK_CELLS = 200_000
 # Below this many features a block's time goes to Python, not to arithmetic.
 MIN_BLOCK = 128
 # The median absolute value of a standard normal.

@@ -10,11 +10,11 @@ from mvcars.stats.moderation import rough_variance
 from mvcars.stats.moments import measure, residuals
 from mvcars.stats.view import Matrix
 
-# On splits of a tumour cohort, power was highest with this share of the residual dimensions as factors.
-SHARE_OF_DF = 0.4
+# On splits of a tumour cohort, more factors than this share of the residual dimensions cost FDR.
+SHARE_OF_DF = 0.25
 MAX_FACTORS = 20
 # What the factors leave widens T's bulk more than its tails, so errors grow by this power of the width.
-WIDENING = 0.8
+WIDENING = 0.7
 # The bulk is what lies within this many of its widths.
 BULK = 2.0
 

@@ -76,7 +76,7 @@ class Fitted:
 
     def wide(self, values: np.ndarray) -> np.ndarray:
         """Values that may be common to the block, for each of its features."""
-        return np.broadcast_to(values, (*values.shape[:-1], len(self.effect)))
+        return values if values.shape[-1] == len(self.effect) else values.repeat(len(self.effect), -1)
 
     def reweighted(self, weights: Floats) -> "Fitted":
         if weights is self.weights or (weights == self.weights).all():
