@@ -10,7 +10,10 @@ import random
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -32,39 +35,55 @@ class Tally:
 
 
 def load(stack: Stack, files: Files, clients: int, seconds: float) -> Tally:
-    client, tally = stack.client, Tally()
+    client = stack.client
     dataset = client.upload(**vars(files))["id"]
     finished = client.wait(client.submit(dataset, reference="control")["id"])["id"]
-    newest = [finished]
-    deadline = time.monotonic() + seconds
+    newest = stack.folder / "newest-job"  # how the pollers learn of a job that is worth waiting for
+    newest.write_text(finished)
 
     def compute() -> None:
-        while time.monotonic() < deadline:
-            job = stack.http.post("/v1/jobs", json={"dataset_id": dataset, "reference": "control"})
-            newest[0] = job.raise_for_status().json()["id"]
-            client.wait(newest[0])
-            tally.done["jobs"] += 1
+        job = stack.http.post("/v1/jobs", json={"dataset_id": dataset, "reference": "control"})
+        job_id = job.raise_for_status().json()["id"]
+        newest.with_name(job_id).write_text(job_id)
+        newest.with_name(job_id).replace(newest)
+        client.wait(job_id)
 
     def upload() -> None:
-        while time.monotonic() < deadline:
-            with files.primary.open("rb") as primary, files.samples.open("rb") as samples:
-                answer = stack.http.post("/v1/datasets", files={"primary": primary, "samples": samples})
-            stack.http.delete(answer.raise_for_status().headers["Location"]).raise_for_status()
-            tally.done["uploads"] += 1
+        with files.primary.open("rb") as primary, files.samples.open("rb") as samples:
+            answer = stack.http.post("/v1/datasets", files={"primary": primary, "samples": samples})
+        stack.http.delete(answer.raise_for_status().headers["Location"]).raise_for_status()
 
     def download() -> None:
-        while time.monotonic() < deadline:
-            for name in ("results.tsv", "t_or", "report.html"):
-                stack.http.get(f"/v1/jobs/{finished}/{name}").raise_for_status()
-                tally.done["downloads"] += 1
+        for name in ("results.tsv", "t_or", "report.html"):
+            stack.http.get(f"/v1/jobs/{finished}/{name}").raise_for_status()
+
+    def repeat(work: Callable[[], None]) -> list[str]:
+        done = []
+        while not polling.done():
+            work()
+            done.append(work.__name__)
+        return done
+
+    heavy = [*[compute] * (WORKERS + 1), upload, download]
+    # The pollers have a process of their own, or they would time this one's GIL.
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart, ThreadPoolExecutor(len(heavy)) as threads:
+        polling = apart.submit(poll_together, stack.port, finished, newest, clients, seconds)
+        done = Counter(name for names in threads.map(repeat, heavy) for name in names)
+    tally = polling.result()
+    tally.done += done
+    return tally
+
+
+def poll_together(port: int, finished: str, newest: Path, clients: int, seconds: float) -> Tally:
+    tally, deadline = Tally(), time.monotonic() + seconds
 
     async def poll(chance: random.Random) -> None:
         # A bare socket, because 200 clients of a full HTTP library would mostly measure themselves.
-        reader, writer = await asyncio.open_connection("127.0.0.1", stack.port)
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
         while time.monotonic() < deadline:
             await asyncio.sleep(chance.uniform(0, 2 * THINK_SECONDS))
             waits = chance.random() < WAIT_SHARE
-            job = newest[0] if waits else chance.choice([finished, newest[0]])
+            job = newest.read_text() if waits or chance.random() < 0.5 else finished
             headers = f"Host: mvcars\r\nAuthorization: Bearer {KEY}\r\nPrefer: wait={5 * waits}\r\n"
             started = time.perf_counter()
             writer.write(f"GET /v1/jobs/{job} HTTP/1.1\r\n{headers}\r\n".encode())
@@ -73,17 +92,16 @@ def load(stack: Stack, files: Files, clients: int, seconds: float) -> Tally:
             if (status := int(head.split()[1])) != 200 or json.loads(body)["id"] != job:
                 tally.errors[status] += 1
             elif waits:
-                tally.done["waits"] += 1
+                tally.done["wait"] += 1
             else:
                 tally.polls.append(time.perf_counter() - started)
         writer.close()
         await writer.wait_closed()
 
-    async def everything() -> None:
-        heavy = map(asyncio.to_thread, [*[compute] * (WORKERS + 1), upload, download])
-        await asyncio.gather(*heavy, *(poll(random.Random(number)) for number in range(clients)))
+    async def everyone() -> None:
+        await asyncio.gather(*(poll(random.Random(number)) for number in range(clients)))
 
-    asyncio.run(everything())
+    asyncio.run(everyone())
     return tally
 
 

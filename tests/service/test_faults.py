@@ -21,7 +21,7 @@ def test_many_clients_meet_no_error(service, files):
     tally = load(service, files, clients=200, seconds=2)
     assert not tally.errors
     assert len(tally.polls) >= 150
-    assert set(tally.done) == {"jobs", "uploads", "downloads", "waits"}
+    assert set(tally.done) == {"compute", "upload", "download", "wait"}
 
 
 def test_jobs_leave_no_open_files_or_memory_behind(service, files):
