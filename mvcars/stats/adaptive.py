@@ -18,10 +18,14 @@ MIN_DF = 4
 NO_SIGNAL = 0.3
 # No feature's odds pass this many times the mean, so that none is discovered on its auxiliaries alone.
 ODDS_CAP = 50
-# The smallest alternative is hard to tell from the null, so this share of it is counted as null.
-SMALL_AS_NULL = 0.25
-# The share that changed is half trusted when it rests on this many independent changed features.
-DOUBTED_CHANGES = 25
+# A T that is slightly too wide looks like many changes of the smallest size. So this share of those is
+# counted as null, up to the second share of all features.
+SMALL_AS_NULL = (0.6, 0.04)
+# The curves, and the share that changed, are half trusted when they rest on this many changed features.
+DOUBTED_CURVES = 14
+DOUBTED_SHARE = 12
+# Independent features seldom give a longer list than this when none changed.
+SHORT_LIST = 3
 # Where a boundary is traced along each covariate.
 TRACE = special.ndtr(np.linspace(-3, 3, 41))
 
@@ -70,29 +74,32 @@ def rank(
 
     training, weights = design(rows), dependence.weights * ~biased[rows]
     prior = curves.prior(covariates, bases, dependence.redundancy)
-    fit = mixture.fit(dependence.clean(t), weights, training, prior, families)
+    cleaned = dependence.clean(t)
+    fit = mixture.fit(cleaned.t, weights, training, prior, families)
+    trust = _trust(len(t) * fit.clear_changes, DOUBTED_CURVES * np.sqrt(1 + dependence.redundancy))
     shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
     if len(rows) < len(t):
         for block in blocks(len(t), len(curves.KNOT_SCORES)):
             shapes[:, block] = fit.coefficients @ design(block)
     shapes[:, rows] = fit.coefficients @ training + fit.held_out
     shapes[:, biased] = 0
+    shapes *= trust
     odds = mixture.odds(fit.sizes, shapes)
     ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
     odds /= 1 + odds / ceiling
     evidence = threshold.evidence(odds, t)
-    q = threshold.q_values(evidence, odds, np.where(biased, 1, _null_share(odds, dependence)))
-    # Among correlated features, a ranking can make a burst of chance. To find any, BH must find one.
-    q = np.maximum(q, bh_q.min() * dependence.redundancy / (1 + dependence.redundancy))
+    null_share = np.where(biased, 1, _null_share(odds, dependence))
+    least = bh_q.min() * _within_chance(len(t), dependence)
+    q = threshold.q_values(evidence, odds, null_share, cleaned.null_width, least)
 
     effects, ends = [], np.cumsum([1, *map(len, bases)])
     for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):
         part = (fit.coefficients[:2, own] @ training[own]) ** 2
         values = np.unique(quantiles(covariate.values[rows], TRACE))
         traced = mixture.odds(
-            fit.sizes, fit.coefficients[:, own] @ basis.at(values) + fit.coefficients[:, :1]
+            fit.sizes, trust * (fit.coefficients[:, own] @ basis.at(values) + fit.coefficients[:, :1])
         )
-        strength = float(np.sqrt(np.average(part.sum(0), weights=dependence.weights)))
+        strength = trust * float(np.sqrt(np.average(part.sum(0), weights=dependence.weights)))
         effects.append(Effect(covariate, strength, values, traced / (1 + traced / ceiling)))
     return Ranking(special.expit(-evidence), q, None, effects)
 
@@ -107,9 +114,21 @@ def _nothing_to_learn(bh_q: Floats, dependence: Dependence) -> str | None:
     return None
 
 
+def _within_chance(features: int, dependence: Dependence) -> Floats:
+    """For a list of each length, how nearly chance and a learnt ranking could make it out of nothing.
+
+    They can make a short one, and among correlated features any. Such a list needs BH to find something too.
+    """
+    return np.minimum(dependence.correlated + SHORT_LIST / np.arange(1, features + 1), 1)
+
+
+def _trust(changes: float, doubted: float) -> float:
+    return float(changes**2 / (changes**2 + doubted**2))
+
+
 def _null_share(odds: Floats, dependence: Dependence) -> Floats:
     """The probability that a feature did not change, before its T is seen, erring on the high side."""
     total = odds.sum(0, dtype=float)
-    changed = (total - SMALL_AS_NULL * (odds[0] + odds[mixture.SIZES])) / (1 + total)
-    independent = changed.sum() / (1 + dependence.redundancy)
-    return 1 - changed * independent**2 / (independent**2 + DOUBTED_CHANGES**2)
+    small = (odds[0] + odds[mixture.SIZES]) / (1 + total)
+    changed = total / (1 + total) - small * min(SMALL_AS_NULL[0], SMALL_AS_NULL[1] / small.mean())
+    return 1 - changed * _trust(changed.sum(), DOUBTED_SHARE * (1 + dependence.redundancy))

@@ -8,6 +8,7 @@ on the plain T, since real biology also lies along the factors.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, Rows, divide
 from mvcars.stats.linear import Design
@@ -23,6 +24,9 @@ FEATURES_PER_FACTOR = 50
 # Enough samples to see the main factors; more would make the cost quadratic in them.
 MAX_SAMPLES = 64
 HUBER_STEPS = 8
+# The bulk of T is what lies within this many of its widths.
+BULK = 2.0
+BULK_STEPS = 5
 # Cleaning leaves this share of ρ², and UNSEEN / df³ more, since few residuals show the factors badly.
 # These and the next two were set on random splits of a tumour cohort.
 LEFT_BY_CLEANING = 0.1
@@ -31,6 +35,11 @@ UNSEEN = 25.0
 CLEANED_WIDTH = 0.9
 # A bulk that is wider by the first of these standard errors may be biology, and by the second surely is.
 BEYOND_CHANCE = (2.5, 5.5)
+# Correlated null features are all wide in one study and all narrow in the next, and false discoveries come in
+# bursts. Within these bounds, the null law follows this power of the width. To follow it all would take
+# real biology along the factors for chance.
+NULL_WIDTHS = (0.8, 1.3)
+FOLLOWED = 0.4
 
 
 @dataclass(frozen=True)
@@ -65,21 +74,42 @@ class Dependence:
         """How many further features each one repeats, once T is cleaned."""
         return self.weights.sum() * self.correlation * (LEFT_BY_CLEANING + UNSEEN / self.df**3)
 
-    def clean(self, t: Floats) -> Floats:
-        """The sampled features' T, less its part along the factors and less the width that chance explains.
+    @property
+    def correlated(self) -> float:
+        """From 0 for independent features towards 1."""
+        return self.redundancy / (1 + self.redundancy)
+
+    def clean(self, t: Floats) -> "Cleaned":
+        """Take out of T its part along the factors, and the width that chance explains.
 
         A factor that happens to lie along the contrast is missing from the residuals, and shows only as a
         wide bulk of T. That width is taken out, unless it is far beyond what chance gives.
         """
         t = t[self.rows]
-        if len(self.loadings):
-            t = t - huber(self.loadings, t, self.weights) @ self.loadings
-        order = np.argsort(np.abs(t))
-        below = np.cumsum(self.weights[order])
-        bulk = np.interp(below[-1] / 2, below, np.abs(t[order])) / NORMAL_MAD
+        along = huber(self.loadings, t, self.weights) @ self.loadings if len(self.loadings) else 0 * t
+        bulk = bulk_width(t - along, self.weights)
         excess = np.log(max(bulk / CLEANED_WIDTH, 1))
         chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + 2 * UNSEEN / self.df**3))
-        return t / np.exp(excess * np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0]))
+        by_chance = np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0])
+        width = np.sqrt(np.average(along**2, weights=self.weights) + min(bulk, 1) ** 2)
+        width = np.clip(width, NULL_WIDTHS[0], NULL_WIDTHS[1] ** by_chance)
+        return Cleaned((t - along) / np.exp(excess * by_chance), width ** (FOLLOWED * self.correlated))
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    t: Floats  # of the sampled features
+    null_width: float  # the standard deviation to assume for the plain T of the unchanged features
+
+
+def bulk_width(z: Floats, weights: Floats) -> float:
+    """The standard deviation of the normal bulk of some z-scores, allowing for a share in the tails."""
+    order = np.argsort(np.abs(z))
+    sizes, below, share = np.abs(z[order]), np.cumsum(weights[order]) / weights.sum(), 1.0
+    for _ in range(BULK_STEPS):
+        width = np.interp(share / 2, below, sizes) / NORMAL_MAD
+        share = min(np.interp(BULK * width, sizes, below) / (2 * special.ndtr(BULK) - 1), 1)
+    return float(width)
 
 
 def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:

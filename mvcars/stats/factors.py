@@ -1,10 +1,9 @@
 """Hidden factors: covariates learnt from the data, in the manner of RUV-4."""
 
 import numpy as np
-from scipy import special
 
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Rows, divide, select
-from mvcars.stats.dependence import FEATURES_PER_FACTOR, huber, sample
+from mvcars.stats.arrays import Floats, Rows, divide, select
+from mvcars.stats.dependence import FEATURES_PER_FACTOR, bulk_width, huber, sample
 from mvcars.stats.linear import Design
 from mvcars.stats.moderation import rough_variance
 from mvcars.stats.moments import measure, residuals
@@ -15,8 +14,6 @@ SHARE_OF_DF = 0.25
 MAX_FACTORS = 20
 # What the factors leave widens T's bulk more than its tails, so errors grow by this power of the width.
 WIDENING = 0.7
-# The bulk is what lies within this many of its widths.
-BULK = 2.0
 
 
 def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) -> Floats:
@@ -48,8 +45,4 @@ def leftover_width(z: Floats) -> float:
 
     Factors fitted to the residuals leave those too small, and miss what lies along the contrast alone.
     """
-    ordered, unchanged = np.sort(np.abs(z)), 1.0
-    for _ in range(5):
-        width = ordered[int(len(z) * unchanged / 2)] / NORMAL_MAD
-        unchanged = min(np.searchsorted(ordered, BULK * width) / len(z) / (2 * special.ndtr(BULK) - 1), 1)
-    return float(max(width, 1) ** WIDENING)
+    return max(bulk_width(z, np.ones(len(z))), 1) ** WIDENING

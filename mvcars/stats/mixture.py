@@ -54,6 +54,7 @@ class Fit:
     sizes: Floats  # the log odds of each size of change
     coefficients: Floats  # shapes by basis functions
     held_out: Floats  # what to add to a training feature's shapes to undo what its family taught the fit
+    clear_changes: float  # the share of the features with more than the smallest change, from T alone
 
 
 def log_likelihood_ratios(t: Floats) -> Floats:
@@ -83,6 +84,7 @@ def fit(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows)
     curves, variances, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))]
     theta = np.r_[fit_sizes(t, weights), centre[SIZES:]]
+    either_way = 2 * np.exp(theta[:SIZES])
     value, slopes = likelihood.at(theta)
     for step in range(SCORING_STEPS):
         penalty = np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
@@ -103,7 +105,8 @@ def fit(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows)
             variances = np.where(prior.learnt.ravel(), learnt[curves], variances)
     pull = _pull(likelihood.scores(slopes), likelihood.root, inverse.astype(np.float32), families)
     held_out = -np.einsum("sbf,bf->sf", pull[SIZES:].reshape(len(SHAPES), *basis.shape), basis)
-    return Fit(theta[:SIZES], theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32), held_out)
+    coefficients = theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32)
+    return Fit(theta[:SIZES], coefficients, held_out, either_way[1:].sum() / (1 + either_way.sum()))
 
 
 def _ratios(t: Floats) -> Floats:

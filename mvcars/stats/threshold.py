@@ -49,8 +49,14 @@ def evidence_curves(odds: Floats, sign: int) -> Floats:
     return np.maximum.accumulate(top + np.log(odds.T @ np.exp(logs - top)), axis=1)
 
 
-def q_values(found: Floats, odds: Floats, null_share: Floats) -> Floats:
-    """From each feature's evidence, its prior odds, and the probability that it is null before T is seen."""
+def q_values(
+    found: Floats, odds: Floats, null_share: Floats, null_width: float = 1.0, least: Floats | float = 0.0
+) -> Floats:
+    """From each feature's evidence, its prior odds, and the probability that it is null before T is seen.
+
+    `null_width` is T's standard deviation under the null.
+    `least` is the lowest FDR to claim for a list of each length.
+    """
     order = np.argsort(-found)
     # Evenly spaced near the null and ever wider beyond, where the log of a tail is linear in the evidence.
     low, high = found[order[-1]], min(found[order[0]], T_GRID[-1] ** 2 / 2)
@@ -67,10 +73,11 @@ def q_values(found: Floats, odds: Floats, null_share: Floats) -> Floats:
         crossings = np.stack(
             [np.interp(thresholds, curve, T_GRID) for curve in evidence_curves(pooled, sign)]
         )
-        tails.append(np.log(nulls[used])[:, None] + special.log_ndtr(-crossings))
+        tails.append(np.log(nulls[used])[:, None] + special.log_ndtr(-crossings / null_width))
     log_expected = special.logsumexp(np.vstack(tails), axis=0)
     q = np.empty(len(found))
-    q[order] = step_up(np.exp(np.interp(found[order], thresholds, log_expected)))
+    expected = np.exp(np.interp(found[order], thresholds, log_expected))
+    q[order] = step_up(np.maximum(expected, least * np.arange(1, len(found) + 1)))
     return q
 
 
