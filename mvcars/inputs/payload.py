@@ -1,6 +1,6 @@
 """A small dataset as JSON, for a LIMS that has no files."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
@@ -12,9 +12,14 @@ from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
 from mvcars.options import ReadOptions
 
+T = TypeVar("T")
+# Checking stops at the first item of a wrong type, since to describe a million of them takes minutes.
+Items = Annotated[list[T], Field(fail_fast=True)]
+Named = Annotated[dict[str, T], Field(fail_fast=True)]
+
 Cell = StrictStr | StrictInt | StrictFloat | StrictBool | None
-Records = Annotated[list[dict[str, Cell]], Field(min_length=1)]
-ParentMap = dict[str, str | None]
+Records = Annotated[Items[Named[Cell]], Field(min_length=1)]
+ParentMap = Named[str | None]
 
 _SAMPLES = ["c1", "c2", "c3", "t1", "t2", "t3"]
 EXAMPLE: dict[str, Any] = {
@@ -44,9 +49,9 @@ class MatrixPayload(BaseModel):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    features: list[str] = Field(min_length=1, description="The id of each row.")
-    samples: list[str] = Field(min_length=1, description="The id of each column.")
-    values: list[list[StrictFloat | StrictStr | None]] = Field(
+    features: Items[str] = Field(min_length=1, description="The id of each row.")
+    samples: Items[str] = Field(min_length=1, description="The id of each column.")
+    values: Items[Items[StrictFloat | StrictStr | None]] = Field(
         description="One row for each feature. A missing value is null; text is read as a file's cell is."
     )
 
@@ -58,10 +63,10 @@ class DatasetPayload(ReadOptions):
 
     primary: MatrixPayload
     samples: Records = Field(description="One object for each sample: `sample`, and the sheet's columns.")
-    auxiliary: MatrixPayload | dict[str, MatrixPayload] | None = Field(
+    auxiliary: MatrixPayload | Named[MatrixPayload] | None = Field(
         None, description="A second view, or several by name."
     )
-    parents: ParentMap | dict[str, ParentMap] | None = Field(
+    parents: ParentMap | Named[ParentMap] | None = Field(
         None, description="Feature to parent, or one such map for each named view."
     )
     feature_data: Records | None = Field(

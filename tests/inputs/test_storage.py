@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal, assert_index_equal
+from pydantic import ValidationError
 
 from mvcars import MvcarsError
 from mvcars.analysis import analyze_dataset
@@ -109,6 +110,20 @@ def test_json_takes_named_views_facts_and_numbered_samples():
 )
 def test_faulty_json_matrices_are_refused(values, message, refusal):
     assert message in refusal(posted, primary=EXAMPLE["primary"] | {"values": values})
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"primary": EXAMPLE["primary"] | {"values": [[{}] * 100] * 100}},
+        {"samples": [{"sample": []}] * 10_000},
+        {"parents": {f"site{n}": [] for n in range(10_000)}},
+    ],
+)
+def test_json_of_the_wrong_type_is_not_described_item_by_item(changes):
+    with pytest.raises(ValidationError) as refused:
+        posted(**changes)
+    assert refused.value.error_count() < 10
 
 
 def test_json_text_that_is_no_unicode_is_refused(refusal):
