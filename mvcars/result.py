@@ -38,4 +38,5 @@ class Result:
         offsets = pd.Series(self.diagnostics["offsets"][view], dtype=float)
         values = source.values[:, pd.Index(source.samples).get_indexer(offsets.index)]
         logs = np.log2(values + 0.5) if source.counts else values
-        return pd.DataFrame(logs - offsets.to_numpy(), source.features.rename("feature"), offsets.index)
+        features = self.table.index if view == PRIMARY else source.features.rename("feature")
+        return pd.DataFrame(logs - offsets.to_numpy(), features, offsets.index)

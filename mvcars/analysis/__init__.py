@@ -44,7 +44,12 @@ def analyze(
     checked = Options.checked(**options)
     views = {} if auxiliary is None else auxiliary if isinstance(auxiliary, Mapping) else {UNNAMED: auxiliary}
     dataset = read_dataset(primary, samples, views, _by_view(parents, list(views)), feature_data, reading)
-    return analyze_dataset(dataset, checked)
+    result = analyze_dataset(dataset, checked)
+    if pd.api.types.is_integer_dtype(primary.index) and result.table.index.equals(
+        primary.index.astype("str")
+    ):
+        result.table.index = primary.index.rename("feature")  # read as text, but the caller joins on numbers
+    return result
 
 
 def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | None = None) -> Result:

@@ -12,6 +12,7 @@ import pytest
 import mvcars
 from mvcars import simulate
 from mvcars.analysis import analyze_dataset
+from mvcars.outputs.report import render_report
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +160,14 @@ def test_the_library_loads_no_web_or_queue_package():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "numpy" in loaded
     assert not {"fastapi", "starlette", "celery", "redis", "httpx", "uvicorn"} & set(loaded)
+
+
+def test_numbers_as_ids_stay_numbers(study, result):
+    ids = pd.Index(np.arange(len(study.primary))[::-1] * 3 + 7)
+    views = {name: study.arguments[name].set_axis(ids) for name in ("primary", "auxiliary")}
+    numbered = mvcars.analyze(**study.arguments | views)
+    assert numbered.table.index.equals(ids)
+    assert numbered.normalized().index.equals(ids)
+    assert numbered.table["q_value"].to_numpy() == pytest.approx(result.table["q_value"])
+    assert str(numbered.discoveries().index[0]) in numbered.summary["strongest"]
+    assert b"<html" in render_report(numbered)
