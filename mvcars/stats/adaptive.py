@@ -24,6 +24,10 @@ SMALL_AS_NULL = (0.6, 0.04)
 # The curves, and the share that changed, are half trusted when they rest on this many changed features.
 DOUBTED_CURVES = 14
 DOUBTED_SHARE = 12
+# With few residuals U is only nearly independent of T. The null share is raised by this over df³ for that.
+NEARLY_INDEPENDENT = 6.0
+# Many changes widen T by themselves, and dilute a burst of chance. They excuse this much of a wide null.
+EXCUSED_WIDTH = 0.4
 # Independent features seldom give a longer list than this when none changed.
 SHORT_LIST = 3
 # Where a boundary is traced along each covariate.
@@ -88,9 +92,11 @@ def rank(
     ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
     odds /= 1 + odds / ceiling
     evidence = threshold.evidence(odds, t)
-    null_share = np.where(biased, 1, _null_share(odds, dependence))
+    null_share, many = _null_share(odds, dependence)
+    null_share[biased] = 1
+    null_width = min(cleaned.null_width, cleaned.null_width ** (1 - EXCUSED_WIDTH * many))
     least = bh_q.min() * _within_chance(len(t), dependence)
-    q = threshold.q_values(evidence, odds, null_share, cleaned.null_width, least)
+    q = threshold.q_values(evidence, odds, null_share, null_width, least)
 
     effects, ends = [], np.cumsum([1, *map(len, bases)])
     for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):
@@ -126,9 +132,11 @@ def _trust(changes: float, doubted: float) -> float:
     return float(changes**2 / (changes**2 + doubted**2))
 
 
-def _null_share(odds: Floats, dependence: Dependence) -> Floats:
-    """The probability that a feature did not change, before its T is seen, erring on the high side."""
+def _null_share(odds: Floats, dependence: Dependence) -> tuple[Floats, float]:
+    """The probability that a feature did not change, before its T is seen, erring on the high side; and how
+    far, from 0 to 1, the changes are many enough to rely on."""
     total = odds.sum(0, dtype=float)
     small = (odds[0] + odds[mixture.SIZES]) / (1 + total)
     changed = total / (1 + total) - small * min(SMALL_AS_NULL[0], SMALL_AS_NULL[1] / small.mean())
-    return 1 - changed * _trust(changed.sum(), DOUBTED_SHARE * (1 + dependence.redundancy))
+    many = _trust(changed.sum(), DOUBTED_SHARE * (1 + dependence.redundancy))
+    return np.minimum((1 - changed * many) * (1 + NEARLY_INDEPENDENT / dependence.df**3), 1), many
