@@ -89,6 +89,25 @@ def phosphosites_with_rna(folder: Path) -> Cohort:
     return Cohort(sites.primary, sites.views | all_proteins(folder).views, sites.parents)
 
 
+@cache
+def rna_with_proteins(folder: Path) -> Cohort:
+    """The views the other way round. Half of the transcripts have no protein."""
+    protein = all_proteins(folder).primary
+    rna = centred(_expressed_rna(folder, protein.columns))
+    return Cohort(rna, {"protein": protein}, rna.index.to_series())
+
+
+@cache
+def normal_tissue(folder: Path) -> Cohort:
+    """The proteins of the normal tissue, with those of the same patients' tumours."""
+    sheet, values = read(folder, "paired_samples"), read(folder, "paired_proteins")
+    normal, tumour = (
+        _seen_in(0.8, values[part.index].set_axis(part["patient"], axis=1))
+        for _, part in sheet.groupby("condition")
+    )
+    return Cohort(normal, {"tumour": tumour}, normal.index.to_series())
+
+
 def _expressed_rna(folder: Path, samples: pd.Index) -> pd.DataFrame:
     rna = read(folder, "rna")[samples].dropna()
     return rna[rna.eq(0).mean(axis=1) < 0.1]

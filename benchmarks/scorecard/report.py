@@ -25,6 +25,7 @@ _AXIS_END = {"fdr": 0.2, "power": 1.0}
 _HEADINGS = {
     "simulated": "Simulated",
     "real": "Real noise",
+    "unseen": "Other real noise",
     "hard": "Hard cases",
     "designs": "Designs",
     "kernel": "The published estimator",

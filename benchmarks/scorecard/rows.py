@@ -96,6 +96,18 @@ def _and_null(name: str, source: Setting | Split, draws: int = 0, **fields: Any)
     return {name: Row(source, draws, **fields), f"{name}-null": Row(null, max(draws, 200), **fields)}
 
 
+# Noise on which no constant of the estimator was set. Keep it so.
+UNSEEN = {
+    name: row
+    for noise, cohort in {"rna": cohorts.rna_with_proteins, "normal": cohorts.normal_tissue}.items()
+    for label, split in {
+        "3v3": Split((3, 3), 0.05, effect=3.5),
+        "5v5-many": Split((5, 5), 0.25),
+        "10v10": SOME,
+    }.items()
+    for name, row in _and_null(f"{noise}-{label}", replace(split, cohort=cohort), 200).items()
+}
+
 HARD = {
     **_and_null("2v2", Split((2, 2), 0.05, effect=4.5), 200),
     "2v2-many": Row(Split((2, 2), 0.25, effect=3.5), 200),
@@ -167,5 +179,12 @@ KERNEL = {
     }.items()
 }
 
-GROUPS = {"simulated": SIMULATED, "real": REAL, "hard": HARD, "designs": DESIGNS, "kernel": KERNEL}
+GROUPS = {
+    "simulated": SIMULATED,
+    "real": REAL,
+    "unseen": UNSEEN,
+    "hard": HARD,
+    "designs": DESIGNS,
+    "kernel": KERNEL,
+}
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}
