@@ -64,7 +64,11 @@ def _statistics(measured: Measured) -> tuple[Primary, dict[str, Parent]]:
     for family in families.values():
         predictors += variance_predictors(family)
     primary = primary_statistics(
-        measured.moments, predictors, problem.paired, measured.dependence.correlation
+        measured.moments,
+        predictors,
+        problem.paired,
+        measured.dependence.correlation,
+        problem.primary.centring_error,
     )
     if problem.hidden_factors:
         primary = primary.widened(leftover_width(primary.t))

@@ -14,6 +14,9 @@ from mvcars.stats.view import Matrix
 MIN_ANCHORS = 100
 # The width of the window around the commonest change, in each feature's standard errors.
 WINDOW = 0.9
+# The commonest change is less sure than a median, and the residuals do not show that. In simulations it adds
+# this, over the number of features, to T's variance.
+MODE_ERROR = 2.0
 POLISH_STEPS = 4
 MODE_STEPS = 100
 # A step of the mode below this share of a standard error is the last.

@@ -16,6 +16,7 @@ class Prepared:
     kept: Mask  # the rows that are neither set aside nor low in counts
     constant: Mask  # those whose values are all the same
     anchors: Rows  # the informative rows that are covered best
+    centring_error: float = 0.0  # what centring adds to an effect's variance, as a share of it
 
     @property
     def informative(self) -> Mask:
@@ -40,7 +41,8 @@ def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Row
         matrix = replace(raw, offsets=normalize.offsets(raw, by, design, all_unchanged=controls is not None))
     if raw.counts:
         matrix = replace(matrix, precision=counts.precision(matrix, rows, design))
-    return Prepared(matrix, kept, constant, anchors)
+    error = normalize.MODE_ERROR / max(len(anchors), 1) if centre and controls is None else 0.0
+    return Prepared(matrix, kept, constant, anchors, error)
 
 
 def _survey(raw: Matrix) -> tuple[Rows, Mask]:

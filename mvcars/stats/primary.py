@@ -42,12 +42,15 @@ class Primary:
         )
 
 
-def primary_statistics(x: Moments, predictors: Sequence[Floats], paired: bool, correlation: float) -> Primary:
+def primary_statistics(
+    x: Moments, predictors: Sequence[Floats], paired: bool, correlation: float, centring_error: float = 0.0
+) -> Primary:
     """The prior variance follows the feature's level and the further predictors."""
     ratio = variance_ratio(x.squares, x.df, paired)
     # A feature's own ratio is noisy enough to carry a large effect into the level, and so into the variance.
     common = condition_variances(np.array([ratio.common / (1 + correlation / CORRELATED)]))
     test = moderate(x.squares, x.df, x.leverage, ratio, [_level(x, common), *predictors])
+    test = replace(test, variance=test.variance * (1 + centring_error))
     return Primary.of(x.effect, test, _level(x, test.ratios))
 
 
