@@ -1,4 +1,4 @@
-"""The commands in the service's pages, run as they are written."""
+"""The commands in the manual, run as they are written."""
 
 import os
 import re
@@ -7,9 +7,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from app.problems import KINDS
 from mvcars.cli.embedded import conda_forge_program
 from mvcars.jobs.settings import Settings
+from mvcars.options import Options, ReadOptions
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -35,6 +38,24 @@ def test_the_one_call_examples(service, lab, tmp_path):
     shell(script, tmp_path, service.environment(api_key=lab.key))
     assert (tmp_path / "results.tsv").read_text().startswith("feature\t")
     assert (tmp_path / "report.html").read_text().lower().startswith("<!doctype html>")
+
+
+def test_the_readme_and_the_commands_page(service, lab, tmp_path):
+    examples = [each for each in blocks("../README.md", "sh") if "study/" in each]
+    script = "".join(examples).replace("localhost:8000", service.url)
+    shell(script, tmp_path, service.environment(api_key=lab.key))
+    table = (tmp_path / "results.tsv").read_text()
+    assert table.startswith("feature\t")
+    assert all((tmp_path / name).stat().st_size for name in ("results.xlsx", "report.html"))
+    shell("".join(blocks("commands.md", "sh")), tmp_path, service.environment())
+    assert "U_rna" in (tmp_path / "results.tsv").read_text().partition("\n")[0]
+
+
+@pytest.mark.parametrize("page", ["library.md", "kernel.md"])
+def test_the_library_examples_find_something(page, capsys):
+    for block in blocks(page, "python"):
+        exec(block, {})
+        assert int(capsys.readouterr().out.split()[0]) > 0
 
 
 def test_the_lims_walk_through(service, lab, hooks, tmp_path, monkeypatch):
@@ -70,6 +91,13 @@ def test_backup_and_restore(stack, files, tmp_path):
     stack.serve("--data-dir", str(tmp_path / "restored"))
     assert [stack.http.get(address).content for address in addresses] == before
     assert client.wait(client.submit(dataset, reference="control")["id"])["summary"] == job["summary"]
+
+
+def test_every_option_is_documented():
+    page = (DOCS / "library.md").read_text()
+    assert [
+        name for name in Options.model_fields | ReadOptions.model_fields if f"| `{name}` |" not in page
+    ] == []
 
 
 def test_every_setting_and_error_is_documented():
