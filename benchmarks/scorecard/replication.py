@@ -52,7 +52,7 @@ def replicate(folder: Path, size: int, seeds: range) -> pd.DataFrame:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scorecard.replication", description=__doc__)
-    parser.add_argument("--draws", type=int, default=100)
+    parser.add_argument("--draws", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
     add_data_option(parser)
     arguments = parser.parse_args()
