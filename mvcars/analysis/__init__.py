@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from mvcars.analysis.calibration import calibrate
 from mvcars.analysis.problem import measure, pose, published_defaults
@@ -52,6 +53,8 @@ def analyze(
     return result
 
 
+# Sums split among threads round differently, and the result must not depend on the number of cores.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | None = None) -> Result:
     """`progress` is told each stage as it begins, and the share of the work that is done."""
     share = 0.1 if options.calibrate else 1.0

@@ -78,8 +78,6 @@ def run(
 
 def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result":
     advance("reading", 0)
-    from threadpoolctl import threadpool_limits
-
     from mvcars.analysis import analyze_dataset
     from mvcars.inputs.read import read_dataset
     from mvcars.inputs.source import Source
@@ -89,17 +87,15 @@ def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result
         ambiguous = any(other.name == path.name and other != path for other in request.paths)
         return Source(str(path) if ambiguous else path.name, path)
 
-    # The matrices are thin, so BLAS threads only contend, most of all when several runs share a machine.
-    with threadpool_limits(limits=1):
-        dataset = read_dataset(
-            source(request.primary),
-            source(request.samples),
-            {name: source(path) for name, path in request.auxiliary.items()},
-            {name: source(path) for name, path in request.parents.items()},
-            source(request.feature_data) if request.feature_data else None,
-            request.reading,
-        )
-        span = ANALYSED_SHARE - READ_SHARE
-        return analyze_dataset(
-            dataset, request.options, lambda stage, share: advance(stage, READ_SHARE + span * share)
-        )
+    dataset = read_dataset(
+        source(request.primary),
+        source(request.samples),
+        {name: source(path) for name, path in request.auxiliary.items()},
+        {name: source(path) for name, path in request.parents.items()},
+        source(request.feature_data) if request.feature_data else None,
+        request.reading,
+    )
+    span = ANALYSED_SHARE - READ_SHARE
+    return analyze_dataset(
+        dataset, request.options, lambda stage, share: advance(stage, READ_SHARE + span * share)
+    )

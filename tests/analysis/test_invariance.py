@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 import mvcars
 from mvcars import simulate
@@ -63,3 +64,11 @@ def test_the_inputs_are_left_as_they_were(study):
     mvcars.analyze(**study.arguments)
     assert study.primary.equals(before[0])
     assert study.auxiliary.equals(before[1])
+
+
+def test_the_number_of_threads_changes_no_digit():
+    study, tables = simulate.draw(simulate.Setting(features=20_000), 1), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            tables.append(mvcars.analyze(**study.arguments).table)
+    assert tables[0].equals(tables[1])
