@@ -20,7 +20,8 @@ NO_SIGNAL = 0.3
 ODDS_CAP = 50
 # A T that is slightly too wide looks like many changes of the smallest size. So this share of those is
 # counted as null, up to the second share of all features.
-SMALL_AS_NULL = (0.6, 0.04)
+SMALL_AS_NULL = 0.6
+MOST_AS_NULL = 0.04
 # Among correlated features a wide T may be a factor and not change, so no larger share counts as changed.
 # Without this limit, under 95% of the signs found in 6v6 real tumours were confirmed by the other tumours.
 MOST_CHANGED = 0.2
@@ -140,7 +141,7 @@ def _null_share(odds: Floats, dependence: Dependence) -> tuple[Floats, float]:
     far, from 0 to 1, the changes are many enough to rely on."""
     total = odds.sum(0, dtype=float)
     small = (odds[0] + odds[mixture.SIZES]) / (1 + total)
-    changed = total / (1 + total) - small * min(SMALL_AS_NULL[0], SMALL_AS_NULL[1] / small.mean())
+    changed = total / (1 + total) - small * min(SMALL_AS_NULL, MOST_AS_NULL / small.mean())
     changed *= min(1, (1 - (1 - MOST_CHANGED) * dependence.correlated) / changed.mean())
     many = _trust(changed.sum(), DOUBTED_SHARE * (1 + dependence.redundancy))
     return np.minimum((1 - changed * many) * (1 + NEARLY_INDEPENDENT / dependence.df**3), 1), many

@@ -87,13 +87,14 @@ class Dependence:
         """
         t = t[self.rows]
         along = huber(self.loadings, t, self.weights) @ self.loadings if len(self.loadings) else 0 * t
-        bulk = bulk_width(t - along, self.weights)
+        rest = t - along
+        bulk = bulk_width(rest, self.weights)
         excess = np.log(max(bulk / CLEANED_WIDTH, 1))
         chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + 2 * UNSEEN / self.df**3))
         by_chance = np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0])
         width = np.sqrt(np.average(along**2, weights=self.weights) + min(bulk, 1) ** 2)
         width = np.clip(width, NULL_WIDTHS[0], NULL_WIDTHS[1] ** by_chance)
-        return Cleaned((t - along) / np.exp(excess * by_chance), width ** (FOLLOWED * self.correlated))
+        return Cleaned(rest / np.exp(excess * by_chance), width ** (FOLLOWED * self.correlated))
 
 
 @dataclass(frozen=True)

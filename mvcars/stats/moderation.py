@@ -1,7 +1,7 @@
 """The moderated t-test (Smyth 2004), with a trended prior and a variance of its own in each condition."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -37,6 +37,10 @@ class Test:
     @property
     def standard_error(self) -> Floats:
         return np.sqrt(self.variance * self.leverage)
+
+    def inflated(self, factor: float) -> "Test":
+        """The same with its variances multiplied."""
+        return replace(self, variance=self.variance * factor)
 
 
 def typical_variance(squares: Floats, df: Floats) -> float:

@@ -5,7 +5,7 @@ on the feature's effect. What is left is independent of T where the feature did 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,21 +37,18 @@ class Primary:
 
     def widened(self, factor: float) -> "Primary":
         """The same with larger standard errors."""
-        return Primary.of(
-            self.effect, replace(self.test, variance=self.test.variance * factor**2), self.level
-        )
+        return Primary.of(self.effect, self.test.inflated(factor**2), self.level)
 
 
 def primary_statistics(
-    x: Moments, predictors: Sequence[Floats], paired: bool, correlation: float, centring_error: float = 0.0
+    x: Moments, predictors: Sequence[Floats], paired: bool, correlation: float, centring_error: float
 ) -> Primary:
     """The prior variance follows the feature's level and the further predictors."""
     ratio = variance_ratio(x.squares, x.df, paired)
     # A feature's own ratio is noisy enough to carry a large effect into the level, and so into the variance.
     common = condition_variances(np.array([ratio.common / (1 + correlation / CORRELATED)]))
     test = moderate(x.squares, x.df, x.leverage, ratio, [_level(x, common), *predictors])
-    test = replace(test, variance=test.variance * (1 + centring_error))
-    return Primary.of(x.effect, test, _level(x, test.ratios))
+    return Primary.of(x.effect, test.inflated(1 + centring_error), _level(x, test.ratios))
 
 
 def _level(x: Moments, ratios: Floats) -> Floats:

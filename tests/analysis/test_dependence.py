@@ -1,16 +1,16 @@
 """What the null law makes of features that move together."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from mvcars import Options
 from mvcars.analysis.problem import measure, pose
 from mvcars.inputs.contrast import plan
 from mvcars.inputs.read import read_dataset
+from mvcars.simulate import Study
 from mvcars.stats.estimators import adaptive_estimate
 
-TREATED = np.repeat([1.0, 0.0], 10)
+TREATED = np.repeat([True, False], 10)
 
 
 def null_width(share, gap):
@@ -20,10 +20,8 @@ def null_width(share, gap):
     scores = (scores - scores.mean(1, keepdims=True)).ravel() + gap * np.sqrt(2 / 10) * TREATED
     values = np.sqrt(1 - share) * rng.standard_normal((3000, 20))
     values += np.sqrt(share) * np.outer(rng.standard_normal(3000), scores)
-    names = [f"s{number}" for number in range(20)]
-    sheet = pd.DataFrame({"condition": np.where(TREATED, "b", "a")}, names)
-    dataset = read_dataset(pd.DataFrame(values, [f"f{row}" for row in range(3000)], names), sheet)
-    options = Options(reference="a")
+    study = Study.of(values, values, TREATED, np.zeros(len(values), bool))
+    dataset, options = read_dataset(study.primary, study.samples), Options(reference="control")
     measured = measure(pose(dataset, plan(dataset.outline, options), options))
     return measured.dependence.clean(adaptive_estimate(measured).primary.t).null_width
 
