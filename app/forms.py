@@ -10,10 +10,10 @@ from app.multipart import Part
 from app.problems import validation_fault
 from app.schemas import AnswerFormat, Tags, WebhookUrl
 from app.work import Files
-from mvcars.dataset import UNNAMED
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.source import Source
-from mvcars.options import Options, ReadOptions
+from mvcars.model.dataset import UNNAMED
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options, ReadOptions
 
 M = TypeVar("M", bound=BaseModel)
 

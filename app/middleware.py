@@ -14,8 +14,8 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from app.problems import Problem, explain
 from app.service import Service
-from mvcars.errors import Fault
 from mvcars.jobs.logs import log
+from mvcars.model.errors import Fault
 
 REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 UPLOAD_PATHS = ("/v1/datasets", "/v1/analyze")

@@ -12,8 +12,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from app.problems import Problem
-from mvcars.errors import Fault, LimitError
 from mvcars.jobs.store import check_free, disk_errors
+from mvcars.model.errors import Fault, LimitError
 
 MAX_PARTS = 1000
 MAX_FIELD_BYTES = 10_000

@@ -13,9 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from structlog.contextvars import get_contextvars
 
-from mvcars.errors import Fault, InputError, LimitError, MvcarsError
 from mvcars.jobs.errors import ChildDied, NewerFormat, Refused, StoreError, StoreFull
 from mvcars.jobs.logs import log
+from mvcars.model.errors import Fault, InputError, LimitError, MvcarsError
 
 MEDIA_TYPE = "application/problem+json"
 

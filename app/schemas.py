@@ -15,11 +15,11 @@ from pydantic import (
 )
 
 from mvcars.inputs.payload import DatasetPayload
-from mvcars.inputs.understood import Understood
 from mvcars.jobs.models import DatasetRecord, JobError, JobRecord, State, WebhookState
-from mvcars.options import Options
+from mvcars.model.options import Options
+from mvcars.model.summary import Summary
+from mvcars.model.understood import Understood
 from mvcars.outputs.formats import FORMATS
-from mvcars.summary import Summary
 
 T = TypeVar("T")
 

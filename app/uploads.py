@@ -3,9 +3,9 @@
 from app import forms, work
 from app.caller import Caller, noted
 from app.multipart import receive_form, receive_whole
-from mvcars.errors import InputError
 from mvcars.jobs.models import DatasetRecord
 from mvcars.jobs.records import Retry
+from mvcars.model.errors import InputError
 
 UPLOAD_PROBLEMS = ("wrong_media_type", "disk_full")
 

@@ -9,12 +9,12 @@ from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 
 from app.schemas import Job, JobEvent
-from mvcars.errors import Fault
 from mvcars.jobs.database import Database
 from mvcars.jobs.keys import Keys
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobRecord, WebhookState
 from mvcars.jobs.records import parse
+from mvcars.model.errors import Fault
 from mvcars.version import __version__
 
 LOOK_SECONDS = 0.2

@@ -11,8 +11,6 @@ from pydantic_core import to_json
 
 from app.problems import validation_fault
 from app.schemas import DatasetRequest
-from mvcars.dataset import Dataset
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.contrast import plan
 from mvcars.inputs.payload import read_payload
 from mvcars.inputs.read import read_dataset
@@ -22,11 +20,13 @@ from mvcars.jobs.child import Context
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.jobs.records import StoredDataset, dataset_file
 from mvcars.jobs.store import disk_errors
-from mvcars.options import Options, ReadOptions
+from mvcars.model.dataset import Dataset
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options, ReadOptions
+from mvcars.model.result import Result
 from mvcars.outputs import tables
 from mvcars.outputs.report import render_report
 from mvcars.outputs.storage import load_result, load_table
-from mvcars.result import Result
 
 # A matrix of the wrong type is wrong in every cell; this many show it.
 MAX_FAULTS = 50

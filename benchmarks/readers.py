@@ -24,7 +24,7 @@ from mvcars.inputs.payload import DatasetPayload, read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
 from mvcars.inputs.storage import dump_dataset, load_dataset
-from mvcars.options import Options, ReadOptions
+from mvcars.model.options import Options, ReadOptions
 
 SMALL, LARGE, HUGE = (5_000, 110), (100_000, 20), (1_000_000, 20)
 # A case is run again until it has taken this long, and at least twice.

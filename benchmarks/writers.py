@@ -21,10 +21,10 @@ from threadpoolctl import threadpool_limits
 import mvcars
 from benchmarks.browser import READY, chromium
 from mvcars import simulate
+from mvcars.model.result import Result
 from mvcars.outputs.report import render_report
 from mvcars.outputs.storage import dump_result, load_result
 from mvcars.outputs.tables import FORMATS, write_ranks, write_table
-from mvcars.result import Result
 
 # Features, and samples in each condition.
 SIZES = [(500, 3), (8_000, 50), (70_000, 10), (70_000, 50)]

@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mvcars.errors import Fault, InputError, LimitError, MvcarsError
+from mvcars.model.errors import Fault, InputError, LimitError, MvcarsError
 from mvcars.version import __version__
 
 if TYPE_CHECKING:
     from mvcars.analysis import analyze
     from mvcars.client import Client
-    from mvcars.options import Options
-    from mvcars.result import Result
+    from mvcars.model.options import Options
+    from mvcars.model.result import Result
 
 __all__ = [
     "Client",
@@ -25,7 +25,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `mvcars --help` does not wait for NumPy, nor the library for httpx.
-_HOMES = {"analyze": "analysis", "Client": "client", "Options": "options", "Result": "result"}
+_HOMES = {"analyze": "analysis", "Client": "client", "Options": "model.options", "Result": "model.result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, Self, TypeVar
 
 import httpx
 
-from mvcars.errors import Fault, InputError, LimitError, MvcarsError
+from mvcars.model.errors import Fault, InputError, LimitError, MvcarsError
 
 T = TypeVar("T")
 File = str | os.PathLike[str]

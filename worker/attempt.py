@@ -9,7 +9,6 @@ from typing import NoReturn, TypeVar
 
 from redis.exceptions import RedisError
 
-from mvcars.errors import InputError, MvcarsError
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.child import Child
 from mvcars.jobs.errors import ChildDied, MissingFile, StoreError
@@ -18,6 +17,7 @@ from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobError, JobRecord
 from mvcars.jobs.records import Records, result_file
 from mvcars.jobs.settings import Settings
+from mvcars.model.errors import InputError, MvcarsError
 from worker.compute import compute
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from mvcars.jobs.child import Context
 from mvcars.jobs.leases import StoredResult
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import dataset_file, result_file
-from mvcars.options import Options
+from mvcars.model.options import Options
 from mvcars.outputs.storage import dump_result
 
 # The part of a job's progress that the analysis covers; storing the result is the rest.

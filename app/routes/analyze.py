@@ -8,10 +8,10 @@ from app.problems import BODY_PROBLEMS, Problem, keyed_problems
 from app.routes.jobs import submit
 from app.schemas import REPORT, binary, job_url
 from app.uploads import UPLOAD_PROBLEMS, upload_form
-from mvcars.errors import InputError
 from mvcars.jobs.errors import Refused
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import Retry
+from mvcars.model.errors import InputError
 from mvcars.outputs.formats import FORMATS
 
 router = APIRouter(tags=["analyze"])

@@ -8,8 +8,8 @@ from redis.exceptions import RedisError
 from app.caller import Calling
 from app.schemas import Readiness, binary
 from app.service import Service
-from mvcars.errors import MvcarsError
 from mvcars.jobs.leases import Census
+from mvcars.model.errors import MvcarsError
 
 router = APIRouter(tags=["operations"])
 

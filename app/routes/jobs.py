@@ -8,12 +8,12 @@ from fastapi import APIRouter, Header, Query, Response
 from app.caller import Caller, Calling, IdempotencyKey, Paging, noted
 from app.problems import BODY_PROBLEMS, keyed_problems
 from app.schemas import Job, JobRequest, Page, WebhookSecret
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.contrast import plan
 from mvcars.inputs.storage import load_outline
 from mvcars.jobs.models import DatasetRecord, JobRecord, State
 from mvcars.jobs.records import Retry
-from mvcars.options import Options
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 

@@ -12,8 +12,8 @@ from app.caller import Calling
 from app.problems import keyed_problems
 from app.schemas import Discoveries, Scores, TableFormat, binary
 from mvcars.jobs import scores
+from mvcars.model.result import PRIMARY
 from mvcars.outputs.formats import FORMATS
-from mvcars.result import PRIMARY
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"])
 

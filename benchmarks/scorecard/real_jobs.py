@@ -16,9 +16,9 @@ from benchmarks.scorecard.cohorts import add_data_option
 from benchmarks.scorecard.report import markdown
 from mvcars import Options, Result
 from mvcars.analysis import analyze_dataset
-from mvcars.dataset import UNNAMED
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
+from mvcars.model.dataset import UNNAMED
 
 ALPHA = 0.05
 MIXTURE = "DIA-NN, three species, 3v3"

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mvcars.analysis import analyze_dataset
-from mvcars.dataset import UNNAMED, Dataset
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
-from mvcars.options import Options
+from mvcars.model.dataset import UNNAMED, Dataset
+from mvcars.model.options import Options
+from mvcars.model.result import Result
 from mvcars.outputs.tables import write_table
-from mvcars.result import Result
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from mvcars.analysis.calibration import calibrate
 from mvcars.analysis.problem import measure, pose, published_defaults
 from mvcars.analysis.summary import diagnostics, summarize
 from mvcars.analysis.table import tabulate
-from mvcars.dataset import UNNAMED, Dataset
 from mvcars.inputs.contrast import plan
 from mvcars.inputs.read import read_dataset
-from mvcars.options import Options, ReadOptions
-from mvcars.result import Result
+from mvcars.model.dataset import UNNAMED, Dataset
+from mvcars.model.options import Options, ReadOptions
+from mvcars.model.result import Comparison, Result
 from mvcars.stats.estimators import ESTIMATORS
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]
@@ -49,7 +49,8 @@ def analyze(
     if pd.api.types.is_integer_dtype(primary.index) and result.table.index.equals(
         primary.index.astype("str")
     ):
-        result.table.index = primary.index.rename("feature")  # read as text, but the caller joins on numbers
+        for comparison in result.comparisons.values():  # read as text, but the caller joins on numbers
+            comparison.table.index = primary.index.rename("feature")
     return result
 
 
@@ -76,7 +77,8 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     report("tabulating", 0.98 if options.calibrate else 0.9)
     table = tabulate(dataset, measured, estimate, options.alpha)
     summary = summarize(dataset, contrast, options, measured, estimate, alone, table, calibration)
-    return Result(table, summary, diagnostics(contrast, measured, estimate, options.alpha), dataset)
+    found = diagnostics(contrast, measured, estimate, options.alpha)
+    return Result({summary["name"]: Comparison(table, summary)}, found, dataset)
 
 
 def _by_view(parents: Any, views: list[str]) -> dict[str, Any]:

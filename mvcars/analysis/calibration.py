@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from mvcars.analysis.problem import measure, pose
-from mvcars.dataset import Contrast, Dataset
-from mvcars.errors import InputError
-from mvcars.options import Options
+from mvcars.model.dataset import Contrast, Dataset
+from mvcars.model.errors import InputError
+from mvcars.model.options import Options
+from mvcars.model.summary import Calibration
 from mvcars.stats.arrays import Rows
 from mvcars.stats.estimators import ESTIMATORS
-from mvcars.summary import Calibration
 
 SPLITS_PER_CONDITION = 20
 # The count of splits with discoveries is called high when chance would reach it less often than this.

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvcars.dataset import Contrast, Dataset, View
-from mvcars.errors import Fault, InputError
-from mvcars.options import Options
+from mvcars.model.dataset import Contrast, Dataset, View
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options
 from mvcars.stats.arrays import Rows
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.linear import Design

@@ -6,17 +6,13 @@ from scipy import special
 
 from mvcars.analysis.table import column_name
 from mvcars.analysis.warnings import warnings
-from mvcars.dataset import Contrast, Dataset
-from mvcars.options import Options
-from mvcars.result import PRIMARY, best_first
-from mvcars.stats.adaptive import Effect, Ranking
-from mvcars.stats.arrays import Rows
-from mvcars.stats.estimators import Estimate
-from mvcars.stats.problem import Measured
-from mvcars.stats.threshold import boundary
-from mvcars.summary import (
+from mvcars.model.dataset import Contrast, Dataset
+from mvcars.model.options import Options
+from mvcars.model.result import PRIMARY, best_first
+from mvcars.model.summary import (
     ONE_SIDED,
     Calibration,
+    ComparisonSummary,
     Contribution,
     Diagnostics,
     OneSided,
@@ -24,6 +20,11 @@ from mvcars.summary import (
     Samples,
     Summary,
 )
+from mvcars.stats.adaptive import Effect, Ranking
+from mvcars.stats.arrays import Rows
+from mvcars.stats.estimators import Estimate
+from mvcars.stats.problem import Measured
+from mvcars.stats.threshold import boundary
 from mvcars.version import __version__
 
 LISTED_STRONGEST = 5
@@ -42,11 +43,16 @@ def summarize(
 ) -> Summary:
     found, by_bh = estimate.ranking.q <= options.alpha, estimate.bh_q <= options.alpha
     up = int((estimate.primary.effect[found] > 0).sum())
-    return Summary(
+    own = ComparisonSummary(
+        name=f"{contrast.treatment} vs {contrast.reference}",
+        kind="difference",
+        definition=f"{contrast.treatment} - {contrast.reference}",
+        groups=[contrast.reference, contrast.treatment],
+        beyond_parent=None,
+        with_parent=None,
+        one_condition_count=int(table["status"].isin(ONE_SIDED).sum()),
         reference=contrast.reference,
         treatment=contrast.treatment,
-        alpha=options.alpha,
-        method=options.method,
         features=len(table),
         tested=len(found),
         discoveries=int(found.sum()),
@@ -58,10 +64,18 @@ def summarize(
         discoveries_without_auxiliary=int((alone.ranking.q <= options.alpha).sum()),
         t_or_threshold=float(estimate.ranking.t_or[found].max()) if found.any() else None,
         fallback=estimate.ranking.fallback,
-        hidden_factors=measured.problem.hidden_factors,
         status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
         strongest=_names(dataset, best_first(table, np.flatnonzero(table["discovery"]))[:LISTED_STRONGEST]),
         one_condition_only=_one_sided(dataset, table, measured),
+    )
+    return Summary(
+        **own,
+        comparisons={own["name"]: own},
+        alpha=options.alpha,
+        method=options.method,
+        hidden_factors=measured.problem.hidden_factors,
+        subject_correlation=None,
+        sample_weights={},
         samples=_samples(dataset, contrast),
         inferred=dataset.understood,
         calibration=calibration,
@@ -85,8 +99,15 @@ def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alph
             name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
             for name, matrix in matrices.items()
         },
-        treated=[contrast.samples[i] for i in np.flatnonzero(contrast.treated)],
-        contributions=[_contribution(effect, estimate.ranking, alpha) for effect in estimate.ranking.effects],
+        group_of={
+            s: contrast.treatment if t else contrast.reference
+            for s, t in zip(contrast.samples, contrast.treated, strict=True)
+        },
+        contributions={
+            f"{contrast.treatment} vs {contrast.reference}": [
+                _contribution(effect, estimate.ranking, alpha) for effect in estimate.ranking.effects
+            ]
+        },
     )
 
 
@@ -137,6 +158,10 @@ def _samples(dataset: Dataset, contrast: Contrast) -> Samples:
     ]
     others = {name: set(auxiliary.view.samples) for name, auxiliary in dataset.auxiliaries.items()}
     return Samples(
+        groups={
+            name: [s for s, t in used if t == side]
+            for side, name in enumerate((contrast.reference, contrast.treatment))
+        },
         reference=[sample for sample, treated in used if not treated],
         treatment=[sample for sample, treated in used if treated],
         only_in_primary={name: [s for s, _ in used if s not in theirs] for name, theirs in others.items()},

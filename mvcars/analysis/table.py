@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvcars.dataset import UNNAMED, Dataset
+from mvcars.model.dataset import UNNAMED, Dataset
+from mvcars.model.summary import ONE_SIDED
 from mvcars.stats import student
 from mvcars.stats.arrays import Floats, spread_out
 from mvcars.stats.detection import fisher_p_values
@@ -13,7 +14,6 @@ from mvcars.stats.estimators import Estimate
 from mvcars.stats.parents import beyond_parent
 from mvcars.stats.problem import Measured
 from mvcars.stats.threshold import benjamini_hochberg
-from mvcars.summary import ONE_SIDED
 
 CONFIDENCE = 0.95
 PARENT_COLUMNS = ("parent", "S", "U", "parent_adjusted_log2_fold_change", "parent_adjusted_p_value")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mvcars.dataset import Contrast, Dataset
-from mvcars.options import Options
+from mvcars.model.dataset import Contrast, Dataset
+from mvcars.model.options import Options
 from mvcars.stats.problem import Measured
 
 # A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.

@@ -9,15 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from mvcars.cli.terminal import exit_on_error
-from mvcars.errors import Fault, InputError
-from mvcars.options import Options, ReadOptions
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options, ReadOptions
 
 # `rna=counts.tsv` names a view, while `runs/day=2/counts.tsv` is a path.
 NAMED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
@@ -86,6 +86,8 @@ def _request(
         scales = given["auxiliary_scale"]
         for_all = len(scales) == 1 and not NAMED.fullmatch(scales[0])
         given["auxiliary_scale"] = scales[0] if for_all else _by_view("auxiliary-scale", scales)
+    if len(given.get("condition", ())) == 1:
+        given["condition"] = given["condition"][0]
     reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
     request = Request(
         primary,
@@ -108,7 +110,7 @@ def _not_a_file(path: Path) -> Fault:
 
 
 def _by_view(option: str, values: list[str]) -> dict[str, str]:
-    from mvcars.dataset import UNNAMED  # loads pandas, which `--help` does not need
+    from mvcars.model.dataset import UNNAMED  # loads pandas, which `--help` does not need
 
     by_name: dict[str, str] = {}
     for value in values:
@@ -128,7 +130,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     default, text, metavar = field.default, field.description, None
     if name == "auxiliary_scale":
         kind, default, metavar = list[str] | None, None, "[NAME=]SCALE"
-    elif get_origin(kind) is tuple:
+    elif any(get_origin(each) is tuple for each in (kind, *get_args(kind))):
         kind, default, text = list[str] | None, None, f"{text} Repeat it for several."
     flag = "--" + name.replace("_", "-")
     option = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel, show_default=bool(default))

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
 
-from mvcars.errors import Fault, InputError
+from mvcars.model.errors import Fault, InputError
 from mvcars.outputs.formats import FORMATS
 
 Writer = Callable[[BinaryIO], object]

@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 from mvcars.cli import terminal
-from mvcars.errors import MvcarsError
+from mvcars.model.errors import MvcarsError
 
 OLDEST_VERSION = (6, 2)
 # From this version on the log is a folder, beside which an older server would start out empty.

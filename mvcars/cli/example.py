@@ -9,7 +9,7 @@ import typer
 
 from mvcars.cli import terminal
 from mvcars.cli.destinations import write_files
-from mvcars.errors import Fault, InputError
+from mvcars.model.errors import Fault, InputError
 
 
 def example(

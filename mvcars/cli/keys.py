@@ -9,8 +9,8 @@ import typer
 
 from mvcars.cli import terminal
 from mvcars.cli.service import DataDir
-from mvcars.errors import MvcarsError
 from mvcars.jobs.home import Home, default_data_dir
+from mvcars.model.errors import MvcarsError
 
 if TYPE_CHECKING:
     from mvcars.jobs.keys import Keys

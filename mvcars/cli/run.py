@@ -14,7 +14,7 @@ from mvcars.cli.arguments import Request, takes_request
 from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
 
 if TYPE_CHECKING:
-    from mvcars.result import Result
+    from mvcars.model.result import Result
 
 # The part of the progress bar at which reading ends, and at which writing starts.
 READ_SHARE = 0.3

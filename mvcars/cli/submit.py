@@ -14,7 +14,7 @@ from mvcars.cli.destinations import Writer, check_destinations, table_format, wr
 from mvcars.cli.keys import home_at
 from mvcars.cli.service import DataDir
 from mvcars.client import LOCAL_URL, Client
-from mvcars.errors import InputError, MvcarsError
+from mvcars.model.errors import InputError, MvcarsError
 
 
 def _option(text: str, *flags: str, **more: Any) -> Any:

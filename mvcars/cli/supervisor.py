@@ -15,9 +15,9 @@ from urllib.parse import quote
 
 from mvcars.cli import embedded
 from mvcars.cli.processes import Process, mvcars_command
-from mvcars.errors import MvcarsError
 from mvcars.jobs.logs import log
 from mvcars.jobs.settings import PREFIX, Settings
+from mvcars.model.errors import MvcarsError
 
 TICK_SECONDS = 0.05
 # A child that dies at once is not restarted in a tight loop.

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from mvcars.errors import InputError, MvcarsError
+from mvcars.model.errors import InputError, MvcarsError
 
 if TYPE_CHECKING:
-    from mvcars.summary import Summary
+    from mvcars.model.summary import Summary
 
 # Features seen in one condition only that the short summary names.
 NAMED_FEATURES = 5

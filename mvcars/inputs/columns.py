@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.exports import LONG_REPORTS, Export, recognise
-from mvcars.inputs.findings import EXAMPLES, listed, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.matching import Match, match_columns
 from mvcars.inputs.sheet import Sheet
 from mvcars.inputs.table import Expected, Table, is_row_numbers
 from mvcars.inputs.text import find_heading, squeezed
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import EXAMPLES, listed, quoted
 
 # Sets of columns that a message offers to choose from.
 CHOICES = 12

@@ -4,12 +4,12 @@ from collections import Counter
 
 import numpy as np
 
-from mvcars.dataset import Contrast, Outline
 from mvcars.inputs.covariates import check_estimable, encode_design, pairing_hints
-from mvcars.inputs.findings import Findings, counted, listed, quoted
 from mvcars.inputs.sheet import Column, condition_column, sheet_columns
 from mvcars.inputs.text import find_heading
-from mvcars.options import Options
+from mvcars.model.dataset import Contrast, Outline
+from mvcars.model.findings import Findings, counted, listed, quoted
+from mvcars.model.options import Options
 
 # With fewer features, the changed ones can move a sample's centre.
 FEATURES_TO_NORMALIZE = 100

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.inputs.findings import Findings, counted, listed, quoted
 from mvcars.inputs.numerals import parse_numbers
 from mvcars.inputs.sheet import Column
 from mvcars.inputs.text import from_strings
+from mvcars.model.findings import Findings, counted, listed, quoted
 
 # A column that keeps less than this share of its length, once others are taken out of it, repeats them.
 COLLINEAR = 1e-7

@@ -16,7 +16,6 @@ from charset_normalizer import from_bytes
 from isal import igzip, igzip_lib
 from pyarrow import csv as arrow_csv
 
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.layout import (
     FEWEST_HEAD_ROWS,
     HEAD_ROWS,
@@ -34,6 +33,7 @@ from mvcars.inputs.numerals import MAYBE_THOUSANDS, MISSING
 from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table
 from mvcars.inputs.text import mask
+from mvcars.model.errors import Fault, InputError
 
 # A file up to this size is unpacked once. A larger one is first measured, in pieces that fit the cache.
 KEPT_BYTES = 32 * 2**20

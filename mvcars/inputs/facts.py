@@ -6,8 +6,6 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.inputs.groups import Rows, find_rows
 from mvcars.inputs.numerals import MISSING
 from mvcars.inputs.table import Expected, Table, is_row_numbers
@@ -21,8 +19,10 @@ from mvcars.inputs.text import (
     mask,
     positions,
 )
-from mvcars.inputs.understood import FeatureDataUnderstood
 from mvcars.inputs.views import ID_CANDIDATES, ID_HEADINGS, ReadView
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
+from mvcars.model.understood import FeatureDataUnderstood
 
 CONTROL_HEADINGS = ("control", "controls", "is control")
 YES = ("true", "t", "yes", "y", "1", "1.0", "1,0", "+", "x")

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table, from_frame
 from mvcars.inputs.text import as_text, utf8_bytes
+from mvcars.model.errors import Fault, InputError
 
 Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any]
 

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.errors import Fault, InputError, LimitError
-from mvcars.inputs.findings import EXAMPLES, counted, listed, quoted
 from mvcars.inputs.numerals import NUMERAL, Cells
 from mvcars.inputs.table import Expected, Table
 from mvcars.inputs.text import as_text, from_strings, is_empty, mask
+from mvcars.model.errors import Fault, InputError, LimitError
+from mvcars.model.findings import EXAMPLES, counted, listed, quoted
 
 # The header is looked for in this many rows, and in fewer where they are long.
 HEAD_ROWS = 200

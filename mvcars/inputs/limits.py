@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mvcars.errors import Fault, LimitError
+from mvcars.model.errors import Fault, LimitError
 
 Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells"]
 

@@ -6,8 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import counted, listed
 from mvcars.inputs.groups import Rows, find_rows
 from mvcars.inputs.table import Expected, Table, is_row_numbers
 from mvcars.inputs.text import (
@@ -23,6 +21,8 @@ from mvcars.inputs.text import (
     repeated,
 )
 from mvcars.inputs.views import ReadView
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import counted, listed
 
 FEATURE_HEADINGS = ("feature", "feature id", "child", "site", "id")
 PARENT_HEADINGS = ("parent", "parent id", "parents")

@@ -5,12 +5,12 @@ from typing import Annotated, Any, TypeVar
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt, StrictStr
 
-from mvcars.dataset import UNNAMED, Dataset
-from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import EXAMPLES, Findings, counted, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
-from mvcars.options import ReadOptions
+from mvcars.model.dataset import UNNAMED, Dataset
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import EXAMPLES, Findings, counted, quoted
+from mvcars.model.options import ReadOptions
 
 T = TypeVar("T")
 # Checking stops at the first item of a wrong type, since to describe a million of them takes minutes.

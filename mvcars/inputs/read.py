@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from mvcars.dataset import UNNAMED, Auxiliary, Dataset
 from mvcars.inputs.columns import expected_matrix, samples_found
 from mvcars.inputs.facts import EXPECTED_FACTS, Facts, read_facts
 from mvcars.inputs.files import Input, fingerprint, open_table
-from mvcars.inputs.findings import Findings, listed, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.parents import EXPECTED_PARENTS, link_parents
 from mvcars.inputs.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
 from mvcars.inputs.swaps import match_samples
 from mvcars.inputs.table import Expected, Table
 from mvcars.inputs.text import squeezed, to_index
-from mvcars.inputs.understood import AuxiliaryUnderstood, Understood
 from mvcars.inputs.views import Reading, ReadView, read_view
-from mvcars.options import ReadOptions
+from mvcars.model.dataset import UNNAMED, Auxiliary, Dataset
+from mvcars.model.findings import Findings, listed, quoted
+from mvcars.model.options import ReadOptions
+from mvcars.model.understood import AuxiliaryUnderstood, Understood
 
 # A view's name goes into column names and form parts.
 VIEW_NAME = re.compile(r"(?!primary$)\w[\w-]{0,39}")

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import Findings, counted
 from mvcars.inputs.numerals import GLANCE
-from mvcars.options import Scale
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import Findings, counted
+from mvcars.model.options import Scale
 
 # 2 to this power is past any instrument's intensities.
 LOG_CEILING = 40

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from mvcars.errors import Fault, InputError
-from mvcars.inputs.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.table import Expected, Table, check_ids, is_row_numbers
 from mvcars.inputs.text import find_heading, from_strings, heading_counter, to_index
-from mvcars.inputs.understood import SheetUnderstood
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
+from mvcars.model.understood import SheetUnderstood
 
 ID_HEADINGS = ("sample", "sample id", "sample name", "samples", "label", "experiment", "source name", "id")
 CONDITION_HEADINGS = ("condition", "group")

@@ -12,10 +12,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.lib.format import read_array, write_array
 
-from mvcars.dataset import Auxiliary, Dataset, Outline, View
-from mvcars.errors import MvcarsError
 from mvcars.inputs.sheet import sheet_columns, sheet_frame
 from mvcars.inputs.text import to_frame, to_index
+from mvcars.model.dataset import Auxiliary, Dataset, Outline, View
+from mvcars.model.errors import MvcarsError
 
 FORMAT_VERSION = 1
 

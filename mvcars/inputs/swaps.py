@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.dataset import Auxiliary, View
+from mvcars.model.dataset import Auxiliary, View
 
 # A first look takes about this many values of each view. A second, made only on suspicion, takes more.
 GLANCE_VALUES = 40_000

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.findings import EXAMPLES, listed
+from mvcars.model.findings import EXAMPLES, listed
 
 Text: TypeAlias = pa.LargeStringArray
 

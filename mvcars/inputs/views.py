@@ -6,11 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.dataset import View
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.columns import Selection, select_samples
 from mvcars.inputs.exports import ANNOTATIONS, set_aside
-from mvcars.inputs.findings import Findings, counted, listed
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.scale import Scaled, logged_columns, to_scale
 from mvcars.inputs.sheet import Sheet
@@ -25,8 +22,11 @@ from mvcars.inputs.text import (
     to_frame,
     to_index,
 )
-from mvcars.inputs.understood import ViewUnderstood
-from mvcars.options import Scale
+from mvcars.model.dataset import View
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import Findings, counted, listed
+from mvcars.model.options import Scale
+from mvcars.model.understood import ViewUnderstood
 
 ID_HEADINGS = ("feature", "feature id", "id")
 # The ids are looked for in this many of the columns that are no samples.

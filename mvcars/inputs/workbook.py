@@ -8,12 +8,12 @@ from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from mvcars.errors import Fault, InputError, LimitError
-from mvcars.inputs.findings import counted, listed, quoted
 from mvcars.inputs.layout import Row, from_rows, no_table
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.table import Expected, Table
+from mvcars.model.errors import Fault, InputError, LimitError
+from mvcars.model.findings import counted, listed, quoted
 
 # The reader sets memory aside for every cell of a sheet's span, filled or not. A span past this size
 # must have at least this share filled.

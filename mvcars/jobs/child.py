@@ -16,11 +16,11 @@ from typing import Any, Literal, TypeVar
 import psutil
 from structlog.contextvars import bound_contextvars, get_contextvars
 
-from mvcars.errors import MvcarsError
 from mvcars.jobs import logs
 from mvcars.jobs.errors import ChildDied, ChildFailed
 from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
+from mvcars.model.errors import MvcarsError
 
 T = TypeVar("T")
 Progress = Callable[[str, float], None]

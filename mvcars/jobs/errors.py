@@ -1,6 +1,6 @@
 """What can go wrong in the service, apart from bad input."""
 
-from mvcars.errors import MvcarsError
+from mvcars.model.errors import MvcarsError
 
 
 class Refused(MvcarsError):

@@ -8,9 +8,9 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from mvcars.errors import Fault, InputError
 from mvcars.jobs.database import Database, key
 from mvcars.jobs.home import new_key
+from mvcars.model.errors import Fault, InputError
 
 FIRST_PROJECT = "default"
 PROJECT_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")

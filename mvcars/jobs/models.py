@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field, Json
 
-from mvcars.errors import Fault
+from mvcars.model.errors import Fault
 
 State = Literal["queued", "running", "succeeded", "failed", "canceled"]
 WebhookState = Literal["pending", "delivered", "abandoned"]

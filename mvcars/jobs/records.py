@@ -15,7 +15,7 @@ from mvcars.jobs.logs import log
 from mvcars.jobs.models import DatasetRecord, JobRecord, Record
 from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import Store
-from mvcars.options import Options
+from mvcars.model.options import Options
 
 R = TypeVar("R", bound=Record)
 

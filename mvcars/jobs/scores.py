@@ -9,7 +9,7 @@ import pyarrow as pa
 from mvcars.jobs.database import Database, key
 from mvcars.jobs.errors import Refused
 from mvcars.jobs.models import JobRecord
-from mvcars.result import Result, best_first
+from mvcars.model.result import Result, best_first
 
 # Redis serves nobody else while it copies a value.
 CHUNK_BYTES = 1 << 20

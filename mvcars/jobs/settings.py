@@ -18,9 +18,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from mvcars.errors import Fault, InputError
 from mvcars.inputs.limits import Limits
 from mvcars.jobs.home import Home, default_data_dir
+from mvcars.model.errors import Fault, InputError
 
 PREFIX = "MVCARS_"
 # Keys are stored under a fast hash, which protects only those that are too long to guess.

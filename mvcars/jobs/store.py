@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import fsspec
 
-from mvcars.errors import Fault, InputError
 from mvcars.jobs.errors import MissingFile, StoreError, StoreFull
+from mvcars.model.errors import Fault, InputError
 
 T = TypeVar("T")
 Dump = Callable[[BinaryIO], object]

@@ -6,10 +6,10 @@ from typing import BinaryIO
 import pandas as pd
 import pyarrow as pa
 
-from mvcars.dataset import Dataset
-from mvcars.errors import MvcarsError
+from mvcars.model.dataset import Dataset
+from mvcars.model.errors import MvcarsError
+from mvcars.model.result import Comparison, Result
 from mvcars.outputs.tables import to_arrow
-from mvcars.result import Result
 
 FORMAT_VERSION = 1
 
@@ -29,7 +29,10 @@ def dump_result(result: Result, file: BinaryIO) -> None:
 
 def load_result(file: BinaryIO, dataset: Dataset) -> Result:
     table, metadata = _load(file)
-    return Result(table, json.loads(metadata[b"summary"]), json.loads(metadata[b"diagnostics"]), dataset)
+    summary = json.loads(metadata[b"summary"])
+    return Result(
+        {summary["name"]: Comparison(table, summary)}, json.loads(metadata[b"diagnostics"]), dataset
+    )
 
 
 def load_table(file: BinaryIO) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mvcars.summary import ONE_SIDED, Calibration, Summary
+from mvcars.model.summary import ONE_SIDED, Calibration, Summary
 
 # Two of these fit side by side in a legend.
 LABEL_LENGTH = 16

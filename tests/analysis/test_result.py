@@ -66,8 +66,10 @@ def test_discoveries_at_another_level_need_no_new_analysis(study, result):
 
 
 def test_the_boundary_comes_nearer_where_the_parent_moves_along(result):
-    change = next(c for c in result.diagnostics["contributions"] if c["name"] == "U")
-    assert change["strength"] == max(c["strength"] for c in result.diagnostics["contributions"])
+    change = next(c for c in result.diagnostics["contributions"][result.summary["name"]] if c["name"] == "U")
+    assert change["strength"] == max(
+        c["strength"] for c in result.diagnostics["contributions"][result.summary["name"]]
+    )
     assert change["upper"][-3] < change["upper"][len(change["upper"]) // 2]
     assert change["lower"][2] > change["lower"][len(change["lower"]) // 2]
 

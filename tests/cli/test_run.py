@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 import mvcars
 from mvcars.cli.example import example
 from mvcars.cli.run import run
-from mvcars.options import Options, ReadOptions
+from mvcars.model.options import Options, ReadOptions
 
 MVCARS = str(Path(sys.executable).with_name("mvcars"))
 BASE = "run primary.tsv --samples samples.tsv --reference control"

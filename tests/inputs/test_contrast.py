@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvcars.dataset import Outline
 from mvcars.inputs.contrast import plan
-from mvcars.options import Options
+from mvcars.model.dataset import Outline
+from mvcars.model.options import Options
 
 IDS = tuple("abcdefgh")
 COLUMNS = {

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from mvcars.analysis import analyze_dataset
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
-from mvcars.options import Options, ReadOptions
+from mvcars.model.options import Options, ReadOptions
 
 
 @pytest.fixture

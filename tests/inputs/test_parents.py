@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mvcars.dataset import UNNAMED
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.text import from_strings, repeated, starting_with
-from mvcars.options import ReadOptions
+from mvcars.model.dataset import UNNAMED
+from mvcars.model.options import ReadOptions
 
 
 def parent_ids(dataset):

@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from mvcars.inputs.read import read_dataset
-from mvcars.options import ReadOptions
+from mvcars.model.options import ReadOptions
 
 NAMES = {
     "paths": lambda s: f"/data/run 7/{s}.mzML",

@@ -15,7 +15,7 @@ from mvcars.analysis import analyze_dataset
 from mvcars.inputs.payload import EXAMPLE, DatasetPayload, read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.storage import dump_dataset, dump_outline, load_dataset, load_outline
-from mvcars.options import Options, ReadOptions
+from mvcars.model.options import Options, ReadOptions
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from mvcars.inputs.numerals import parse_numbers
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.text import from_strings
-from mvcars.options import ReadOptions
+from mvcars.model.options import ReadOptions
 
 
 def with_cell(matrix, text, row=100, column=4):

@@ -62,12 +62,18 @@ def test_it_opens_with_the_answer_and_every_figure_agrees_with_the_result(served
         drawn = next(each for each in traces(report.locator(figure)) if each["name"] == "Gained")
         names = [re.search("<b>(.*)</b>", text)[1] for text in drawn["text"]]
         assert np.allclose([drawn["x"], drawn["y"]], [x[names], y[names]], atol=0.006)
-    learnt = next(each for each in result.diagnostics["contributions"] if each["name"] == "U")
+    learnt = next(
+        each for each in result.diagnostics["contributions"][result.summary["name"]] if each["name"] == "U"
+    )
     assert [each["y"] for each in traces(report.locator("#boundary-0"))[-2:]] == [
         learnt["upper"],
         learnt["lower"],
     ]
-    assert report.locator("#contributions .main-svg").count() >= len(result.diagnostics["contributions"]) > 0
+    assert (
+        report.locator("#contributions .main-svg").count()
+        >= len(result.diagnostics["contributions"][result.summary["name"]])
+        > 0
+    )
     assert report.locator("#pca-0, #pca-1, #missing-0, #matching-1").count() == 4
 
 

@@ -3,7 +3,7 @@ import io
 import pandas as pd
 import pytest
 
-from mvcars.errors import MvcarsError
+from mvcars.model.errors import MvcarsError
 from mvcars.outputs import storage
 
 

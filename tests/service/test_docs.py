@@ -12,7 +12,7 @@ import pytest
 from app.problems import KINDS
 from mvcars.cli.embedded import conda_forge_program
 from mvcars.jobs.settings import Settings
-from mvcars.options import Options, ReadOptions
+from mvcars.model.options import Options, ReadOptions
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -15,7 +15,7 @@ from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.jobs.records import Records, StoredDataset
 from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
-from mvcars.options import Options
+from mvcars.model.options import Options
 
 
 class Bench:

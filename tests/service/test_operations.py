@@ -14,8 +14,8 @@ import trustme
 from benchmarks.service.stack import until
 from mvcars.cli.embedded import conda_forge_program
 from mvcars.cli.processes import free_port
-from mvcars.errors import InputError
 from mvcars.jobs.settings import Settings
+from mvcars.model.errors import InputError
 
 PASSWORD = "p@ss/w:rd#never-logged"
 ACCESS_KEY = "tests"

@@ -3,7 +3,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from benchmarks.service.receiver import receiving
 from benchmarks.service.stack import until
-from mvcars.errors import InputError
+from mvcars.model.errors import InputError
 
 
 def test_a_webhook_is_signed_for_its_project_and_carries_the_job(service, new_project, lab, dataset, hooks):

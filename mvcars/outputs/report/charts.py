@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from mvcars.model.result import Result
 from mvcars.outputs.report.views import ShownView
-from mvcars.result import Result
 
 # Labs do not go past an FDR of 20%; the curve reaches further only where the job's own level does.
 ALPHA_REACH = 0.2
@@ -40,7 +40,9 @@ def p_value_histogram(result: Result) -> dict[str, list[int]]:
 def contributions(result: Result, views: list[ShownView]) -> list[dict[str, Any]]:
     """What was learnt from each auxiliary statistic, strongest first, under a name that a reader knows."""
     labels = _labels(views)
-    learnt = sorted(result.diagnostics["contributions"], key=lambda each: -each["strength"])
+    learnt = sorted(
+        result.diagnostics["contributions"][result.summary["name"]], key=lambda each: -each["strength"]
+    )
     return [{**each, "label": labels.get(each["name"], f"Feature data: {each['name']}")} for each in learnt]
 
 
@@ -52,7 +54,7 @@ def scatters(result: Result, views: list[ShownView]) -> list[dict[str, Any]]:
         return [name for name in names if name in table and table[name].notna().any()][:1]
 
     columns = [name for view in views[1:] for name in first_known(f"U{view.suffix}", f"S{view.suffix}")]
-    learnt = {each["name"] for each in result.diagnostics["contributions"]}
+    learnt = {each["name"] for each in result.diagnostics["contributions"][result.summary["name"]]}
     return [
         {"column": name, "label": labels[name], "learnt": name in learnt}
         for name in columns or first_known("R")

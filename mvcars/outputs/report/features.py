@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mvcars.model.result import Result, best_first
+from mvcars.model.summary import ONE_SIDED
 from mvcars.outputs.report.views import ShownView
 from mvcars.outputs.tables import records
-from mvcars.result import Result, best_first
-from mvcars.summary import ONE_SIDED
 
 # Past this many rows a browser is slow to start. The strongest are kept, and an even sample of the rest,
 # so that the plots keep their shape.

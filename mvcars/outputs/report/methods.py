@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from mvcars.options import Options
+from mvcars.model.options import Options
+from mvcars.model.result import Result
+from mvcars.model.summary import Summary
 from mvcars.outputs.report.views import ShownView, options_of
 from mvcars.outputs.wording import counted, listed, percent
-from mvcars.result import Result
-from mvcars.summary import Summary
 
 REFERENCES = (
     "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and powerful approach "

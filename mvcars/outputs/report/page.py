@@ -10,10 +10,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from pydantic_core import to_json
 
+from mvcars.model.result import Result
 from mvcars.outputs import wording
 from mvcars.outputs.report import charts, features, methods, quality, values
 from mvcars.outputs.report.views import views_of
-from mvcars.result import Result
 
 # Small enough to send by e-mail, with a margin under 15 MB.
 TARGET_BYTES = 14_000_000

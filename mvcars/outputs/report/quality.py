@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from mvcars.inputs.swaps import match_samples
+from mvcars.model.result import PRIMARY, Result
 from mvcars.outputs.report.views import ShownView
-from mvcars.result import PRIMARY, Result
 
 # The leading components hardly move beyond this many variable features.
 PCA_FEATURES = 2_000

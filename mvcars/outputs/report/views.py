@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.dataset import UNNAMED, View
-from mvcars.inputs.understood import ViewUnderstood
-from mvcars.options import Options
-from mvcars.result import PRIMARY, Result
+from mvcars.model.dataset import UNNAMED, View
+from mvcars.model.options import Options
+from mvcars.model.result import PRIMARY, Result
+from mvcars.model.understood import ViewUnderstood
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ def views_of(result: Result) -> list[ShownView]:
         title = {PRIMARY: "Primary view", UNNAMED: "Second view"}.get(name, name)
         suffix = "" if name in (PRIMARY, UNNAMED) else f"_{name}"
         samples = list(frame.columns)
-        conditions = frame.columns.isin(result.diagnostics["treated"])
+        conditions = np.array(
+            [result.diagnostics["group_of"][s] == result.summary["treatment"] for s in samples]
+        )
         return ShownView(name, title, suffix, source, understood, rows, samples, conditions, frame.to_numpy())
 
     return [

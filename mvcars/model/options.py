@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from mvcars.errors import Fault, InputError
+from mvcars.model.errors import Fault, InputError
 
 Scale = Literal["auto", "log", "linear", "counts"]
 
@@ -44,11 +44,28 @@ class Options(_Model):
     """What to compare, and how."""
 
     reference: str | None = Field(
-        None, description="The baseline condition (required). Effects are treatment minus reference."
+        None, description="The baseline condition. Effects are treatment minus reference."
     )
-    treatment: str | None = Field(None, description="The other condition, where there are more than two.")
-    condition: str = Field("condition", description="The sheet's column that holds the conditions.")
+    treatment: str | None = Field(
+        None, description="The condition to compare with the reference. By default, each of the others."
+    )
+    condition: str | tuple[str, ...] = Field(
+        "condition",
+        description="The sheet's column that holds the conditions, or several whose combinations are the "
+        "groups, named like Male:8W.",
+    )
+    comparisons: tuple[str, ...] | dict[str, str] = Field(
+        (),
+        description="What to test, as a list or by name: all_pairs, any, interaction, or an expression "
+        "such as (KO:drug - KO:none) - (WT:drug - WT:none).",
+    )
+    slope: str | None = Field(
+        None, description="A sheet column of numbers whose effect for each unit is tested."
+    )
     alpha: float = Field(0.05, gt=0, lt=1, description="The false discovery rate, between 0 and 1.")
+    min_log2_fold_change: float = Field(
+        0.0, ge=0, allow_inf_nan=False, description="Test for a change that is larger than this."
+    )
     method: Literal["adaptive", "kernel"] = Field(
         "adaptive", description="The estimator: adaptive, or kernel for the published one."
     )
@@ -59,13 +76,19 @@ class Options(_Model):
     )
     hidden_factors: bool = Field(False, description="Adjust for factors learnt from the data.")
     pair: str | None = Field(None, description="The sheet's column that pairs the samples.")
+    subject: str | None = Field(
+        None, description="The sheet's column that names the animal or patient, whose samples are correlated."
+    )
     batch: tuple[str, ...] = Field((), description="Sheet columns of categories to adjust for.")
     adjust: tuple[str, ...] = Field((), description="Sheet columns of numbers to adjust for.")
+    rollup: str | None = Field(
+        None, description="A column of the primary table, such as protein, by which its rows are combined."
+    )
     exclude_samples: tuple[str, ...] = Field((), description="Samples to leave out.")
-    min_values: int = Field(2, ge=2, description="Values that a feature needs in each condition, 2 or more.")
+    min_values: int = Field(2, ge=2, description="Values that a feature needs in each compared condition.")
     calibrate: bool = Field(False, description="Also count what random splits of each condition find.")
 
-    @field_validator("batch", "adjust", "exclude_samples", mode="before")
+    @field_validator("comparisons", "batch", "adjust", "exclude_samples", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return () if value is None else (value,) if isinstance(value, str) else value

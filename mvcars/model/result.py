@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvcars.dataset import Dataset
-from mvcars.options import Options
-from mvcars.summary import Diagnostics, Summary
+from mvcars.model.dataset import Dataset
+from mvcars.model.options import Options
+from mvcars.model.summary import Diagnostics, Summary
 
 PRIMARY = "primary"
 
@@ -20,17 +20,46 @@ def best_first(table: pd.DataFrame, rows: NDArray[np.intp] | None = None) -> NDA
 
 
 @dataclass(frozen=True)
-class Result:
+class Comparison:
+    """The answer to one question. Its false discovery rate is its own."""
+
     table: pd.DataFrame = field(repr=False)  # indexed by feature, in input order
     summary: Summary
-    diagnostics: Diagnostics = field(repr=False)
-    dataset: Dataset = field(repr=False)
+    gene_sets: pd.DataFrame | None = field(default=None, repr=False)  # indexed by set
 
     def discoveries(self, alpha: float | None = None) -> pd.DataFrame:
         """The rows whose q-value is at most `alpha` (the analysis's own by default), best first."""
         level = self.summary["alpha"] if alpha is None else Options.checked(alpha=alpha).alpha
         rows = np.flatnonzero(self.table["q_value"] <= level)
         return self.table.iloc[best_first(self.table, rows)].assign(discovery=True)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Every comparison of a job. `table`, `summary`, `gene_sets` and `discoveries` are the first's."""
+
+    comparisons: dict[str, Comparison]
+    diagnostics: Diagnostics = field(repr=False)
+    dataset: Dataset = field(repr=False)  # as analysed: after a rollup, its rows are the combined ones
+
+    @property
+    def first(self) -> Comparison:
+        return next(iter(self.comparisons.values()))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self.first.table
+
+    @property
+    def summary(self) -> Summary:
+        return self.first.summary
+
+    @property
+    def gene_sets(self) -> pd.DataFrame | None:
+        return self.first.gene_sets
+
+    def discoveries(self, alpha: float | None = None) -> pd.DataFrame:
+        return self.first.discoveries(alpha)
 
     def normalized(self, view: str = PRIMARY) -> pd.DataFrame:
         """A view's log2 values as they were analysed, for the samples in use."""

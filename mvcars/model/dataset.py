@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mvcars.inputs.understood import Understood
+from mvcars.model.understood import Understood
 
 # The name of an auxiliary view that the user did not name. Its result columns carry no suffix.
 UNNAMED = "auxiliary"

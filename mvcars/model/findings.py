@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
-from mvcars.errors import Fault, InputError, LimitError
+from mvcars.model.errors import Fault, InputError, LimitError
 
 # Enough to show a pattern, and few enough to read.
 EXAMPLES = 5
