@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 
 from mvcars.inputs.covariates import check_estimable, encode_design, pairing_hints
-from mvcars.inputs.sheet import Column, condition_column, sheet_columns
-from mvcars.inputs.text import find_heading
+from mvcars.inputs.samples.sheet import Column, condition_column, sheet_columns
+from mvcars.inputs.tables.text import find_heading
 from mvcars.model.dataset import Contrast, Outline
 from mvcars.model.findings import Findings, counted, listed, quoted
 from mvcars.model.options import Options

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.inputs.numerals import parse_numbers
-from mvcars.inputs.sheet import Column
-from mvcars.inputs.text import from_strings
+from mvcars.inputs.samples.sheet import Column
+from mvcars.inputs.tables.numerals import parse_numbers
+from mvcars.inputs.tables.text import from_strings
 from mvcars.model.findings import Findings, counted, listed, quoted
 
 # A column that keeps less than this share of its length, once others are taken out of it, repeats them.

@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from mvcars.inputs.columns import expected_matrix, samples_found
-from mvcars.inputs.facts import EXPECTED_FACTS, Facts, read_facts
-from mvcars.inputs.files import Input, fingerprint, open_table
+from mvcars.inputs.features.facts import EXPECTED_FACTS, Facts, read_facts
+from mvcars.inputs.features.parents import EXPECTED_PARENTS, link_parents
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.parents import EXPECTED_PARENTS, link_parents
-from mvcars.inputs.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
+from mvcars.inputs.samples.columns import expected_matrix, samples_found
+from mvcars.inputs.samples.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
 from mvcars.inputs.swaps import match_samples
-from mvcars.inputs.table import Expected, Table
-from mvcars.inputs.text import squeezed, to_index
+from mvcars.inputs.tables.files import Input, fingerprint, open_table
+from mvcars.inputs.tables.table import Expected, Table
+from mvcars.inputs.tables.text import find_heading, squeezed, to_index
 from mvcars.inputs.views import Reading, ReadView, read_view
 from mvcars.model.dataset import UNNAMED, Auxiliary, Dataset
 from mvcars.model.findings import Findings, listed, quoted
@@ -75,9 +75,10 @@ def read_dataset(
         warnings=list(dict.fromkeys(findings.warnings)),
     )
     auxiliaries = {name: each for name, (each, _) in linked.items()}
-    return Dataset(
-        main.view, auxiliaries, sheet.frame(), facts.numbers, facts.controls, understood, reader.hashes
-    )
+    numbers = facts.numbers
+    if main.peptides is not None and find_heading(numbers, ["peptides"]) is None:
+        numbers = numbers | {"peptides": main.peptides}
+    return Dataset(main.view, auxiliaries, sheet.frame(), numbers, facts.controls, understood, reader.hashes)
 
 
 @dataclass

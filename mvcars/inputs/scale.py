@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mvcars.inputs.numerals import GLANCE
+from mvcars.inputs.tables.numerals import GLANCE
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import Findings, counted
 from mvcars.model.options import Scale

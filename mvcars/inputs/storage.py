@@ -2,9 +2,12 @@
 
 A stored dataset is one line of JSON followed by arrays in NumPy's .npy format, in the order that
 `dump_dataset` writes them. Tables of text are Arrow IPC streams, held as arrays of bytes.
+
+Format 2 added the primary view's labels, as the last array, and the outline's fields that have defaults.
 """
 
 import json
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,12 +15,12 @@ import pandas as pd
 import pyarrow as pa
 from numpy.lib.format import read_array, write_array
 
-from mvcars.inputs.sheet import sheet_columns, sheet_frame
-from mvcars.inputs.text import to_frame, to_index
+from mvcars.inputs.samples.sheet import sheet_columns, sheet_frame
+from mvcars.inputs.tables.text import to_frame, to_index
 from mvcars.model.dataset import Auxiliary, Dataset, Outline, View
 from mvcars.model.errors import MvcarsError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
@@ -36,7 +39,8 @@ def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
         arrays += [_pack_text(view.features, view.annotations), view.values, *view.set_aside.values()]
     for auxiliary in dataset.auxiliaries.values():
         arrays += [auxiliary.parent_rows, _pack_text(auxiliary.parent_names, pd.DataFrame())]
-    for array in (*arrays, *dataset.feature_data.values(), dataset.controls):
+    labels = _pack_text(dataset.primary.features, dataset.primary.labels)
+    for array in (*arrays, *dataset.feature_data.values(), dataset.controls, labels):
         write_array(file, array, allow_pickle=False)
 
 
@@ -50,6 +54,8 @@ def load_dataset(file: BinaryIO) -> Dataset:
     feature_data = {name: read_array(file) for name in header["feature_data"]}
     sheet = sheet_frame(**header["sheet"])
     controls = read_array(file)
+    if header["format_version"] > 1:
+        primary = replace(primary, labels=_unpack_text(read_array(file))[1])
     return Dataset(
         primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"]
     )
@@ -63,7 +69,11 @@ def load_outline(data: bytes) -> Outline:
     stored = _load_json(data)
     others = {name: tuple(samples) for name, samples in stored["auxiliary_samples"].items()}
     sheet = sheet_frame(**stored["sheet"])
-    return Outline(sheet, tuple(stored["samples"]), others, stored["features"], stored["controls"])
+    # An outline of format 1 does not say which annotations its dataset has, so the job itself finds out.
+    row_labels = tuple(stored.get("row_labels", ("gene", "protein")))
+    return Outline(
+        sheet, tuple(stored["samples"]), others, stored["features"], stored["controls"], row_labels
+    )
 
 
 def _dump_json(**content: Any) -> bytes:

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.columns import Selection, select_samples
 from mvcars.inputs.exports import ANNOTATIONS, set_aside
 from mvcars.inputs.limits import Limits
+from mvcars.inputs.samples.columns import Selection, select_samples
+from mvcars.inputs.samples.sheet import Sheet
 from mvcars.inputs.scale import Scaled, logged_columns, to_scale
-from mvcars.inputs.sheet import Sheet
-from mvcars.inputs.table import Table, check_ids, is_row_numbers
-from mvcars.inputs.text import (
+from mvcars.inputs.tables.table import Table, check_ids, is_row_numbers
+from mvcars.inputs.tables.text import (
     Text,
     empty_as_null,
     find_heading,
@@ -31,6 +31,7 @@ from mvcars.model.understood import ViewUnderstood
 ID_HEADINGS = ("feature", "feature id", "id")
 # The ids are looked for in this many of the columns that are no samples.
 ID_CANDIDATES = 12
+PEPTIDE_COUNTS = ("Razor + unique peptides", "Peptides", "Combined Total Peptides", "N.Sequences")
 TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "median"})
 
 
@@ -48,6 +49,7 @@ class ReadView:
     view: View
     understood: ViewUnderstood
     names: dict[str, Text]  # what its rows can be known by: "id", and "gene" and "protein" if it has them
+    peptides: np.ndarray | None = None  # each protein's peptides or spectra, over the whole study
 
 
 def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, findings: Findings) -> ReadView:
@@ -76,7 +78,10 @@ def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, find
     annotations = {name: empty_as_null(table.text(at)) for name, at in described.items()}
     aside = set_aside(table, ids, selection.export)
     frame = to_frame(annotations, table.height)
-    view = View(to_index(ids), tuple(samples.values()), values, scaled.scale == "counts", aside, frame)
+    labels = to_frame(_labels(table, selection, id_columns, described), table.height)
+    view = View(
+        to_index(ids), tuple(samples.values()), values, scaled.scale == "counts", aside, frame, labels
+    )
     used = {*samples, *id_columns, *described.values()}.union(*selection.other_quantities.values())
     understood = ViewUnderstood(
         file=table.name,
@@ -98,7 +103,18 @@ def read_view(table: Table, sheet: Sheet, reading: Reading, limits: Limits, find
         absent_samples=sorted(set(sheet.samples).difference(view.samples)),
     )
     names = {"id": ids} | {name: text for name, text in annotations.items() if name != "description"}
-    return ReadView(view, understood, names)
+    counts = find_heading(table.header, PEPTIDE_COUNTS) if selection.export else None
+    peptides = None if counts is None else table.numbers([counts], ids, Findings())[:, 0]
+    return ReadView(view, understood, names, peptides)
+
+
+def _labels(
+    table: Table, selection: Selection, id_columns: list[int], described: dict[str, int]
+) -> dict[str, Text]:
+    taken = {*selection.match.samples, *(id_columns if len(id_columns) == 1 else ())}
+    free = [at for at, name in enumerate(table.header) if name and name not in described and at not in taken]
+    words = [at for at in free if table.holds_words(at)][:30]
+    return {table.header[at]: empty_as_null(table.text(at)) for at in words}
 
 
 def _without_totals(table: Table, findings: Findings) -> Table:

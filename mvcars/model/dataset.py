@@ -1,6 +1,6 @@
 """A checked dataset: what reading the inputs gives, and what the analysis takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,9 @@ class View:
     values: NDArray[np.float64]  # log2 values, or raw counts; NaN where missing; never written to
     counts: bool
     set_aside: dict[str, NDArray[np.intp]]  # status ("decoy", "contaminant", ...) to the rows that have it
-    annotations: pd.DataFrame  # text columns (gene, description), one row per feature
+    annotations: pd.DataFrame  # text columns (gene, protein, description), one row per feature
+    # The table's further columns by which rows could be combined, under their own headings.
+    labels: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Outline:
     auxiliary_samples: dict[str, tuple[str, ...]]
     features: int
     controls: int  # features that feature_data marks as controls
+    row_labels: tuple[str, ...] = ()  # what `rollup` may name: the primary view's annotations and labels
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,10 @@ class Dataset:
     @property
     def outline(self) -> Outline:
         others = {name: auxiliary.view.samples for name, auxiliary in self.auxiliaries.items()}
+        primary = self.primary
+        row_labels = (*primary.annotations, *primary.labels)
         return Outline(
-            self.sheet, self.primary.samples, others, len(self.primary.features), len(self.controls)
+            self.sheet, primary.samples, others, len(primary.features), len(self.controls), row_labels
         )
 
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from mvcars import InputError
-from mvcars.inputs import delimited, layout
 from mvcars.inputs.read import read_dataset
+from mvcars.inputs.tables import delimited, layout
 
 
 def tsv(frame, **style):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.text import from_strings, repeated, starting_with
+from mvcars.inputs.tables.text import from_strings, repeated, starting_with
 from mvcars.model.dataset import UNNAMED
 from mvcars.model.options import ReadOptions
 

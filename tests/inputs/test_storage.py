@@ -20,7 +20,7 @@ from mvcars.model.options import Options, ReadOptions
 
 @pytest.fixture
 def dataset(matrix, sheet):
-    primary = matrix.assign(gene=["Gé", None] * 60).rename({"G5": "CON__5"})
+    primary = matrix.assign(gene=["Gé", None] * 60, family=["a", "b", None] * 40).rename({"G5": "CON__5"})
     views = {"rna": np.exp2(matrix[10:] - 14).round().fillna(0), "other": matrix[::-1]}
     facts = pd.DataFrame({"peptides": range(120), "control": [True, False] * 60}, matrix.index)
     sheet = sheet.assign(age=[1, 2, None, 4, 5, 6])
@@ -39,6 +39,8 @@ def test_a_stored_dataset_comes_back_whole(dataset):
     assert loaded.understood == dataset.understood
     assert_frame_equal(loaded.sheet, dataset.sheet)
     assert_frame_equal(loaded.primary.annotations, dataset.primary.annotations)
+    assert_frame_equal(loaded.primary.labels, dataset.primary.labels)
+    assert loaded.outline.row_labels == ("gene", "family")
     assert_index_equal(loaded.auxiliaries["rna"].parent_names, dataset.auxiliaries["rna"].parent_names)
     options = Options(reference="control", normalize="controls")
     assert_frame_equal(
@@ -54,7 +56,7 @@ def test_a_stored_outline_comes_back_whole(dataset):
 
 def test_a_later_format_or_a_cut_file_is_not_misread(dataset):
     with pytest.raises(MvcarsError, match="later release"):
-        load_dataset(io.BytesIO(stored(dataset).replace(b'"format_version": 1', b'"format_version": 2')))
+        load_dataset(io.BytesIO(stored(dataset).replace(b'"format_version": 2', b'"format_version": 3')))
     with pytest.raises(ValueError, match="EOF"):
         load_dataset(io.BytesIO(stored(dataset)[:-10]))
 

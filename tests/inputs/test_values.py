@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvcars.inputs.numerals import parse_numbers
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.text import from_strings
+from mvcars.inputs.tables.numerals import parse_numbers
+from mvcars.inputs.tables.text import from_strings
 from mvcars.model.options import ReadOptions
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.numerals import GLANCE, Cells, Unreadable, is_numeral, parse_numbers
-from mvcars.inputs.text import Text, as_text, from_strings, is_empty
+from mvcars.inputs.tables.numerals import GLANCE, Cells, Unreadable, is_numeral, parse_numbers
+from mvcars.inputs.tables.text import Text, as_text, from_strings, is_empty
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 

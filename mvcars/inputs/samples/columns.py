@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from mvcars.inputs.exports import LONG_REPORTS, Export, recognise
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.matching import Match, match_columns
-from mvcars.inputs.sheet import Sheet
-from mvcars.inputs.table import Expected, Table, is_row_numbers
-from mvcars.inputs.text import find_heading, squeezed
+from mvcars.inputs.samples.matching import Match, match_columns
+from mvcars.inputs.samples.sheet import Sheet
+from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
+from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, listed, quoted
 

@@ -8,10 +8,10 @@ from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from mvcars.inputs.layout import Row, from_rows, no_table
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
-from mvcars.inputs.table import Expected, Table
+from mvcars.inputs.tables.layout import Row, from_rows, no_table
+from mvcars.inputs.tables.table import Expected, Table
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import counted, listed, quoted
 

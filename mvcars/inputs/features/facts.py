@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.groups import Rows, find_rows
-from mvcars.inputs.numerals import MISSING
-from mvcars.inputs.table import Expected, Table, is_row_numbers
-from mvcars.inputs.text import (
+from mvcars.inputs.features.groups import Rows, find_rows
+from mvcars.inputs.tables.numerals import MISSING
+from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
+from mvcars.inputs.tables.text import (
     Text,
     examples,
     find_heading,

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.text import Text, as_text, empty_as_null, mask, positions
+from mvcars.inputs.tables.text import Text, as_text, empty_as_null, mask, positions
 
 Rows = NDArray[np.intp]
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.text import Text, mask
+from mvcars.inputs.tables.text import Text, mask
 
 # Any other word may hide a typing error or a shifted column. Case does not matter.
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "-Inf")

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.numerals import NUMERAL, Cells
-from mvcars.inputs.table import Expected, Table
-from mvcars.inputs.text import as_text, from_strings, is_empty, mask
+from mvcars.inputs.tables.numerals import NUMERAL, Cells
+from mvcars.inputs.tables.table import Expected, Table
+from mvcars.inputs.tables.text import as_text, from_strings, is_empty, mask
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import EXAMPLES, counted, listed, quoted
 

@@ -16,7 +16,9 @@ from charset_normalizer import from_bytes
 from isal import igzip, igzip_lib
 from pyarrow import csv as arrow_csv
 
-from mvcars.inputs.layout import (
+from mvcars.inputs.limits import Limits
+from mvcars.inputs.source import Source
+from mvcars.inputs.tables.layout import (
     FEWEST_HEAD_ROWS,
     HEAD_ROWS,
     WIDE,
@@ -28,11 +30,9 @@ from mvcars.inputs.layout import (
     no_table,
     take_head,
 )
-from mvcars.inputs.limits import Limits
-from mvcars.inputs.numerals import MAYBE_THOUSANDS, MISSING
-from mvcars.inputs.source import Source
-from mvcars.inputs.table import Expected, Table
-from mvcars.inputs.text import mask
+from mvcars.inputs.tables.numerals import MAYBE_THOUSANDS, MISSING
+from mvcars.inputs.tables.table import Expected, Table
+from mvcars.inputs.tables.text import mask
 from mvcars.model.errors import Fault, InputError
 
 # A file up to this size is unpacked once. A larger one is first measured, in pieces that fit the cache.

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.table import Expected, Table, check_ids, is_row_numbers
-from mvcars.inputs.text import find_heading, from_strings, heading_counter, to_index
+from mvcars.inputs.tables.table import Expected, Table, check_ids, is_row_numbers
+from mvcars.inputs.tables.text import find_heading, from_strings, heading_counter, to_index
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.model.understood import SheetUnderstood

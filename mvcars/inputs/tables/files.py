@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
-from mvcars.inputs.table import Expected, Table, from_frame
-from mvcars.inputs.text import as_text, utf8_bytes
+from mvcars.inputs.tables.table import Expected, Table, from_frame
+from mvcars.inputs.tables.text import as_text, utf8_bytes
 from mvcars.model.errors import Fault, InputError
 
 Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any]
@@ -69,13 +69,13 @@ def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
     if magic == _PARQUET:
         return _read_frame(source.name, _read_parquet(source, limits), expected, limits)
     if magic == _ZIP:
-        from mvcars.inputs.workbook import read_workbook
+        from mvcars.inputs.tables.workbook import read_workbook
 
         return read_workbook(source, expected, limits)
     if magic == _OLD_OFFICE:
         cause = "This is a workbook in the old xls format, or one with a password."
         raise InputError(Fault(cause, "Save it as xlsx with no password, or as CSV.", source.name))
-    from mvcars.inputs.delimited import read_delimited
+    from mvcars.inputs.tables.delimited import read_delimited
 
     return read_delimited(source, expected, limits, gzipped=magic.startswith(_GZIP))
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.table import Table
-from mvcars.inputs.text import Text, find_heading, mask, squeezed, starting_with
+from mvcars.inputs.tables.table import Table
+from mvcars.inputs.tables.text import Text, find_heading, mask, squeezed, starting_with
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,15 @@ ANNOTATIONS = {
     "gene": ("Gene names", "Genes", "PG.Genes", "Gene", "Gene name", "Gene symbol", "Symbol", "HGNC symbol"),
     "protein": (
         *("Majority protein IDs", "Protein ID", "Protein.Group", "PG.ProteinGroups", "PG.ProteinAccessions"),
-        *("Protein IDs", "Proteins", "Protein", "Accession", "UniProt", "UniProt ID"),
+        *(
+            "Protein IDs",
+            "Leading razor protein",
+            "Proteins",
+            "Protein",
+            "Accession",
+            "UniProt",
+            "UniProt ID",
+        ),
     ),
     "description": (
         *("Description", "PG.ProteinDescriptions", "First.Protein.Description", "Protein description"),

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.groups import Rows, find_rows
-from mvcars.inputs.table import Expected, Table, is_row_numbers
-from mvcars.inputs.text import (
+from mvcars.inputs.features.groups import Rows, find_rows
+from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
+from mvcars.inputs.tables.text import (
     Text,
     as_text,
     empty_as_null,

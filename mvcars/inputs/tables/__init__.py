@@ -1,0 +1,1 @@
+"""Bytes to cells: any file or DataFrame as a table. Nothing here knows a program or a sample."""
