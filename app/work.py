@@ -26,7 +26,7 @@ from mvcars.model.options import Options, ReadOptions
 from mvcars.model.result import Result
 from mvcars.outputs import tables
 from mvcars.outputs.report import render_report
-from mvcars.outputs.storage import load_result, load_table
+from mvcars.outputs.stored_result import load_comparison, load_result
 
 # A matrix of the wrong type is wrong in every cell; this many show it.
 MAX_FAULTS = 50
@@ -82,7 +82,7 @@ def write_results(
     context: Context, job: JobRecord, file: BinaryIO, extension: str, filters: dict[str, Any], rows: slice
 ) -> int:
     """Returns how many rows pass the filters."""
-    table = tables.select(context.store.read(job.file, load_table), **filters)
+    table = tables.select(context.store.read(job.file, load_comparison).table, **filters)
     tables.write_table(table.iloc[rows], extension, file)
     return len(table)
 
@@ -95,7 +95,7 @@ def write_normalized(context: Context, job: JobRecord, file: BinaryIO, extension
 
 
 def write_ranks(context: Context, job: JobRecord, file: BinaryIO) -> None:
-    tables.write_ranks(context.store.read(job.file, load_table), file)
+    tables.write_ranks(context.store.read(job.file, load_comparison).table, file)
 
 
 def write_report(context: Context, job: JobRecord, file: BinaryIO) -> None:

@@ -23,7 +23,7 @@ from benchmarks.browser import READY, chromium
 from mvcars import simulate
 from mvcars.model.result import Result
 from mvcars.outputs.report import render_report
-from mvcars.outputs.storage import dump_result, load_result
+from mvcars.outputs.stored_result import dump_result, load_result
 from mvcars.outputs.tables import FORMATS, write_ranks, write_table
 
 # Features, and samples in each condition.

@@ -12,7 +12,7 @@ from mvcars.jobs.leases import StoredResult
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import dataset_file, result_file
 from mvcars.model.options import Options
-from mvcars.outputs.storage import dump_result
+from mvcars.outputs.stored_result import dump_result
 
 # The part of a job's progress that the analysis covers; storing the result is the rest.
 ANALYSIS_SHARE = 0.95

@@ -1,5 +1,6 @@
 """What an analysis returns."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,7 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvcars.model.dataset import Dataset
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
+from mvcars.model.side_by_side import side_by_side
 from mvcars.model.summary import Diagnostics, Summary
 
 PRIMARY = "primary"
@@ -17,6 +21,14 @@ def best_first(table: pd.DataFrame, rows: NDArray[np.intp] | None = None) -> NDA
     """The positions of these rows of a result table (all by default), from the strongest to the untested."""
     rows = np.arange(len(table)) if rows is None else rows
     return rows[np.lexsort([table[name].to_numpy()[rows] for name in ("p_value", "t_or", "q_value")])]
+
+
+def chosen_name(names: Collection[str], name: str | None) -> str:
+    """The comparison that a user asks for: the first, if they name none."""
+    if name is not None and name not in names:
+        cause, fix = f"There is no comparison {quoted(name)}.", f"Use one of {listed(names, most=50)}."
+        raise InputError(Fault(cause, fix, place="comparison"))
+    return next(iter(names)) if name is None else name
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,10 @@ class Result:
 
     def discoveries(self, alpha: float | None = None) -> pd.DataFrame:
         return self.first.discoveries(alpha)
+
+    def side_by_side(self) -> pd.DataFrame:
+        """Every comparison in one table, with columns such as `B vs A: q_value`."""
+        return side_by_side({name: each.table for name, each in self.comparisons.items()})
 
     def normalized(self, view: str = PRIMARY) -> pd.DataFrame:
         """A view's log2 values as they were analysed, for the samples in use."""

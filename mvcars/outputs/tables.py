@@ -1,17 +1,19 @@
 """A table of features as TSV, CSV, JSON, Parquet or xlsx, and the filters that go before it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic_core import to_json
 
+from mvcars.model.result import Comparison
 from mvcars.outputs.delimited import write_csv, write_tsv
 from mvcars.outputs.formats import FORMATS
 
-__all__ = ["FORMATS", "records", "select", "to_arrow", "write_ranks", "write_table"]
+__all__ = ["FORMATS", "records", "select", "to_arrow", "write_ranks", "write_results", "write_table"]
 
 # Python objects take some thirty times the room of the numbers in them, so JSON is made in pieces.
 JSON_BATCH_CELLS = 200_000
@@ -20,6 +22,11 @@ JSON_BATCH_CELLS = 200_000
 def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
     """Write a frame that is indexed by feature, in one of `FORMATS`. Numbers keep every digit."""
     _WRITERS[extension](to_arrow(frame), file)
+
+
+def write_results(comparisons: Mapping[str, Comparison], extension: str, file: BinaryIO) -> None:
+    """Write the first comparison's table."""
+    write_table(next(iter(comparisons.values())).table, extension, file)
 
 
 def write_ranks(table: pd.DataFrame, file: BinaryIO) -> None:
@@ -50,8 +57,16 @@ def select(
     if max_q_value is not None:
         keep &= table["q_value"].to_numpy() <= max_q_value
     if min_abs_log2_fold_change is not None:
-        keep &= np.abs(table["log2_fold_change"].to_numpy()) >= min_abs_log2_fold_change
+        keep &= change_sizes(table) >= min_abs_log2_fold_change
     return table if keep.all() else table[keep]
+
+
+def change_sizes(table: pd.DataFrame) -> NDArray[np.float64]:
+    """Each row's absolute log2 fold change or, in a joint test, the range of its groups' levels."""
+    if "log2_fold_change" in table:
+        return np.abs(table["log2_fold_change"].to_numpy())
+    levels = table.filter(regex="^level_").select_dtypes("number")
+    return (levels.max(axis=1) - levels.min(axis=1)).to_numpy()
 
 
 def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
@@ -64,7 +79,7 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
     """The frame with its index as the first column, and nulls for NaN."""
     columns = [pa.array(frame.index.astype("str")), *(pa.array(column) for _, column in frame.items())]
     names = [str(name) for name in frame.columns]
-    ids = "feature"
+    ids = "set" if frame.index.name == "set" else "feature"
     while ids in names:  # a sample may have this name too
         ids += "_id"
     return pa.Table.from_arrays(columns, [ids, *names])
