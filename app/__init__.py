@@ -1,1 +1,1 @@
-"""The HTTP API. It stores uploads, queues jobs and serves results; heavy work goes to child processes."""
+"""The HTTP service. A resource's module holds its operations, and then the routes that call them."""

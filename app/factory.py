@@ -11,10 +11,10 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from app.middleware import Gate, Observed
-from app.problems import ProblemDocument, respond
-from app.routes import analyze, datasets, health, jobs, reports, results
-from app.schemas import DatasetRequest, JobEvent
+from app import analyze, datasets, health, jobs, reports, results
+from app.http.documents import DatasetRequest, JobEvent
+from app.http.middleware import Gate, Observed
+from app.http.problems import ProblemDocument, respond
 from app.service import Service
 from mvcars.version import __version__
 

@@ -5,16 +5,20 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
+from limits import RateLimitItemPerSecond
+from limits.aio.storage import MemoryStorage
+from limits.aio.strategies import FixedWindowRateLimiter
 from redis.exceptions import RedisError, ResponseError
 
-from app.endings import RECONNECT_SECONDS, Endings
-from app.helpers import Helpers, Scratch
-from app.metrics import Metrics
+from app.http.metrics import Metrics
 from app.webhooks import Webhooks
+from app.work.pool import Pool
+from app.work.scratch import Scratch
+from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, Installation
-from mvcars.jobs.errors import NewerFormat, StoreError
-from mvcars.jobs.keys import Keys
+from mvcars.jobs.endings import RECONNECT_SECONDS, Endings
+from mvcars.jobs.failures import NewerFormat, StoreError
 from mvcars.jobs.leases import Leases
 from mvcars.jobs.logs import log
 from mvcars.jobs.records import Records
@@ -34,10 +38,13 @@ class Service:
         self.endings = Endings(self.database, self.records)
         self.webhooks = Webhooks(self.database, self.keys, settings.webhook_hosts)
         self.metrics = Metrics()
+        # Counted here and not in Redis, where every poll would then cost a write to disk.
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
+        self._rate = RateLimitItemPerSecond(settings.requests_per_second)
         self.scratch = Scratch(settings.data_dir / "scratch")
         # Apart, so that downloads do not queue behind long uploads.
-        self.readers = Helpers(settings)
-        self.writers = Helpers(settings)
+        self.readers = Pool(settings)
+        self.writers = Pool(settings)
         self._first_key = settings.first_key()
         self._installation: Installation | None = None
         self._celery = celery_app(settings.redis)
@@ -53,6 +60,9 @@ class Service:
 
     async def check_store(self) -> None:
         await asyncio.to_thread(self.store.check, (await self.installation()).id)
+
+    async def within_rate(self, project: str) -> bool:
+        return await self._limiter.hit(self._rate, project)
 
     def wake_worker(self) -> None:
         """Nobody waits for the outcome: if the message is lost, a sweeper sends another."""

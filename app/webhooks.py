@@ -8,9 +8,9 @@ import httpx
 from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 
-from app.schemas import Job, JobEvent
+from app.http.documents import JobDocument, JobEvent
+from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.database import Database
-from mvcars.jobs.keys import Keys
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobRecord, WebhookState
 from mvcars.jobs.records import parse
@@ -82,7 +82,7 @@ class Webhooks:
     async def _send(self, client: httpx.AsyncClient, job: JobRecord) -> str:
         if not job.webhook or self.fault(job.webhook):  # the operator has since struck the host off
             return "HostNotAllowed"
-        body = JobEvent.of(Job.of(job, job.webhook_base_url)).model_dump_json()
+        body = JobEvent.of(JobDocument.of(job, job.webhook_base_url)).model_dump_json()
         message_id, now = f"msg_{job.id}", datetime.now(UTC)
         signer = Webhook(await self._keys.webhook_secret(job.project))
         headers = {

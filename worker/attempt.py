@@ -11,7 +11,7 @@ from redis.exceptions import RedisError
 
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.child import Child
-from mvcars.jobs.errors import ChildDied, MissingFile, StoreError
+from mvcars.jobs.failures import ChildDied, MissingFile, StoreError
 from mvcars.jobs.leases import WORKER_LOST, Leases, StoredResult
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobError, JobRecord

@@ -13,7 +13,7 @@ from redis.exceptions import RedisError
 
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import TIMEOUT_SECONDS, Database
-from mvcars.jobs.errors import StoreError
+from mvcars.jobs.failures import StoreError
 from mvcars.jobs.leases import Leases
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import DatasetRecord, JobRecord

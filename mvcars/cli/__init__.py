@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from mvcars.cli import keys, service
+from mvcars.cli import keys, serve
 from mvcars.cli.demo import demo
 from mvcars.cli.example import example
 from mvcars.version import __version__
@@ -40,7 +40,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # Rich would double the time that `mvcars --help` takes
 )
-for command in (example, demo, service.serve, service.api, service.worker, keys.key):
+for command in (example, demo, serve.serve, serve.api, serve.worker, keys.key):
     app.command()(command)
 app.add_typer(keys.app, name="keys")
 

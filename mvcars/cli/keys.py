@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from mvcars.cli import terminal
-from mvcars.cli.service import DataDir
+from mvcars.cli.serve import DataDir
 from mvcars.jobs.home import Home, default_data_dir
 from mvcars.model.errors import MvcarsError
 
 if TYPE_CHECKING:
-    from mvcars.jobs.keys import Keys
+    from mvcars.jobs.api_keys import Keys
 
 T = TypeVar("T")
 
@@ -73,8 +73,8 @@ def _with_keys(data_dir: Path | None, action: Callable[["Keys"], Awaitable[T]]) 
 
     from redis.exceptions import RedisError
 
+    from mvcars.jobs.api_keys import Keys
     from mvcars.jobs.database import Database
-    from mvcars.jobs.keys import Keys
     from mvcars.jobs.settings import Settings
 
     async def act() -> T:

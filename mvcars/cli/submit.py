@@ -12,7 +12,7 @@ from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
 from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
 from mvcars.cli.keys import home_at
-from mvcars.cli.service import DataDir
+from mvcars.cli.serve import DataDir
 from mvcars.client import LOCAL_URL, Client
 from mvcars.model.errors import InputError, MvcarsError
 

@@ -17,7 +17,7 @@ import psutil
 from structlog.contextvars import bound_contextvars, get_contextvars
 
 from mvcars.jobs import logs
-from mvcars.jobs.errors import ChildDied, ChildFailed
+from mvcars.jobs.failures import ChildDied, ChildFailed
 from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
 from mvcars.model.errors import MvcarsError

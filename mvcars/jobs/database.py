@@ -14,7 +14,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import ResponseError
 
-from mvcars.jobs.errors import NewerFormat, Refused
+from mvcars.jobs.failures import NewerFormat, Refused
 
 FORMAT_VERSION = 1
 # Redis answers in milliseconds; past this it is taken to be down, and the caller is told so.

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from pydantic_core import to_json
 
 from mvcars.jobs.database import Database, as_dict, key
-from mvcars.jobs.errors import Refused, StoreError
+from mvcars.jobs.failures import Refused, StoreError
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import DatasetRecord, JobRecord, Record
 from mvcars.jobs.settings import Settings

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from mvcars.jobs.database import Database, key
-from mvcars.jobs.errors import Refused
+from mvcars.jobs.failures import Refused
 from mvcars.jobs.models import JobRecord
 from mvcars.model.result import Result, best_first
 

@@ -15,7 +15,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 import fsspec
 
-from mvcars.jobs.errors import MissingFile, StoreError, StoreFull
+from mvcars.jobs.failures import MissingFile, StoreError, StoreFull
 from mvcars.model.errors import Fault, InputError
 
 T = TypeVar("T")

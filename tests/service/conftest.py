@@ -9,8 +9,8 @@ from benchmarks.service.receiver import receiving
 from benchmarks.service.stack import BoundedClient, Stack
 from benchmarks.service.studies import write_study
 from mvcars.client import Client
+from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.database import Database
-from mvcars.jobs.keys import Keys
 
 
 @pytest.fixture(scope="session")

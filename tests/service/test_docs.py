@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from app.problems import KINDS
+from app.http.problems import KINDS
 from mvcars.cli.embedded import conda_forge_program
 from mvcars.jobs.settings import Settings
 from mvcars.model.options import Options, ReadOptions

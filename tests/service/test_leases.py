@@ -9,7 +9,7 @@ import pytest
 from mvcars.jobs import scores
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, key
-from mvcars.jobs.errors import NewerFormat
+from mvcars.jobs.failures import NewerFormat
 from mvcars.jobs.leases import Leases, StoredResult
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.jobs.records import Records, StoredDataset

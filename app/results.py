@@ -1,17 +1,21 @@
+"""A job's results. Each file is rendered when it is asked for, and nothing of it is kept."""
+
 import asyncio
-from collections.abc import AsyncIterator
-from typing import Annotated
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Annotated, Any, BinaryIO
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 
-from app import downloads
-from app.caller import Calling
-from app.problems import keyed_problems
-from app.schemas import Discoveries, Scores, TableFormat, binary
+from app.http.caller import Caller, Calling
+from app.http.documents import Discoveries, Scores, TableFormat, binary
+from app.http.problems import keyed_problems
+from app.work import rendering
 from mvcars.jobs import scores
+from mvcars.jobs.failures import MissingFile
+from mvcars.jobs.models import JobRecord
 from mvcars.model.result import PRIMARY
 from mvcars.outputs.formats import FORMATS
 
@@ -23,13 +27,67 @@ TABLE = {200: binary(*FORMATS.values())} | FILE_PROBLEMS
 # Making JSON holds the GIL, so it is made in pieces of about a millisecond, between which polls are served.
 BLOCK_ROWS = 10_000
 MAX_ROWS = 10**9
+RANKS = "text/plain; charset=utf-8"
+BLOCK_BYTES = 1 << 20
+EVERY_ROW = slice(None)
+
+
+async def table(
+    caller: Caller,
+    job: JobRecord,
+    extension: str,
+    comparison: str | None = None,
+    rows: slice = EVERY_ROW,
+    **filters: Any,
+) -> Response:
+    response, total = await render(caller, job, rendering.write_results, extension, comparison, filters, rows)
+    response.headers["X-Total-Count"] = str(total)
+    return _attachment(response, FORMATS[extension], f"{job.id}-results.{extension}")
+
+
+async def normalized(caller: Caller, job: JobRecord, extension: str, view: str = PRIMARY) -> Response:
+    response, _ = await render(caller, job, rendering.write_normalized, extension, view)
+    return _attachment(response, FORMATS[extension], f"{job.id}-normalized.{extension}")
+
+
+async def ranks(caller: Caller, job: JobRecord, comparison: str | None = None) -> Response:
+    response, _ = await render(caller, job, rendering.write_ranks, comparison)
+    return _attachment(response, RANKS, f"{job.id}.rnk")
+
+
+async def render(
+    caller: Caller, job: JobRecord, writer: Callable[..., Any], *arguments: Any
+) -> tuple[Response, Any]:
+    """The file that one of `rendering`'s writers makes, and what that writer returns."""
+    service = caller.service
+    async with service.scratch.folder() as folder:
+        path = folder / "answer"
+        try:
+            returned = await service.writers.call(rendering.render, path, writer, job, *arguments)
+        except MissingFile:
+            await service.records.get(JobRecord, job.project, job.id)  # not found, if it was just deleted
+            raise
+        size, file = path.stat().st_size, path.open("rb")  # stays readable once its folder is gone
+    return StreamingResponse(_blocks(file), headers={"Content-Length": str(size)}), returned
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while block := file.read(BLOCK_BYTES):
+            yield block
+
+
+def _attachment(response: Response, media_type: str, filename: str) -> Response:
+    response.headers["Content-Type"] = media_type
+    response.headers["Content-Disposition"] = f'attachment; filename="{filename}"'
+    return response
 
 
 @router.get("/t_or", response_model=Scores, responses=PROBLEMS)
 async def get_t_or(caller: Calling, job_id: str) -> Response:
     encoded = await scores.get_scores(caller.service.database, await caller.succeeded_job(job_id))
-    table = await asyncio.to_thread(scores.in_input_order, encoded)
-    return _json_columns({}, features=table["feature"], t_or=table["t_or"])
+    ordered = await asyncio.to_thread(scores.in_input_order, encoded)
+    return _json_columns({}, features=ordered["feature"], t_or=ordered["t_or"])
 
 
 @router.get("/discoveries", response_model=Discoveries, responses=PROBLEMS)
@@ -60,10 +118,11 @@ async def get_results(
 ) -> Response:
     """The table, in input order. `X-Total-Count` counts the rows that pass; `Link` gives the next page."""
     end = offset + limit if limit else None
-    response = await downloads.results(
-        caller.service,
+    response = await table(
+        caller,
         await caller.succeeded_job(job_id),
         format,
+        None,
         slice(offset, end),
         status=status,
         max_q_value=max_q_value,
@@ -82,13 +141,13 @@ async def get_normalized(
     view: Annotated[str, Query(description="`primary`, `auxiliary`, or a view's name.")] = PRIMARY,
 ) -> Response:
     """A view's log2 values as they were analysed."""
-    return await downloads.normalized(caller.service, await caller.succeeded_job(job_id), format, view)
+    return await normalized(caller, await caller.succeeded_job(job_id), format, view)
 
 
-@router.get("/ranks.rnk", response_class=Response, responses={200: binary(downloads.RANKS)} | FILE_PROBLEMS)
+@router.get("/ranks.rnk", response_class=Response, responses={200: binary(RANKS)} | FILE_PROBLEMS)
 async def get_ranks(caller: Calling, job_id: str) -> Response:
     """The ranked list for GSEA."""
-    return await downloads.ranks(caller.service, await caller.succeeded_job(job_id))
+    return await ranks(caller, await caller.succeeded_job(job_id))
 
 
 def _json_columns(head: dict[str, float], **columns: pa.ChunkedArray) -> Response:

@@ -69,7 +69,7 @@ class JobRequest(Options):
         return Options(**self.model_dump(include=set(Options.model_fields)))
 
 
-class Dataset(BaseModel):
+class DatasetDocument(BaseModel):
     id: str
     created_at: datetime
     tags: list[str]
@@ -98,7 +98,7 @@ class Delivery(BaseModel):
     last_answer: str | None = Field(description="The receiver's status code, or why there was none.")
 
 
-class Job(BaseModel):
+class JobDocument(BaseModel):
     id: str
     dataset_id: str
     state: State
@@ -149,14 +149,14 @@ class JobEvent(BaseModel):
 
     type: str = Field(examples=["job.succeeded", "job.failed", "job.canceled"])
     timestamp: datetime | None
-    data: Job
+    data: JobDocument
 
     @classmethod
-    def of(cls, job: Job) -> Self:
+    def of(cls, job: JobDocument) -> Self:
         return cls(type=f"job.{job.state}", timestamp=job.finished_at, data=job)
 
 
-class Page(BaseModel, Generic[T]):
+class Listing(BaseModel, Generic[T]):
     items: list[T] = Field(description="Newest first.")
     next: str | None = Field(description="The address of the next page, or null after the last.")
 

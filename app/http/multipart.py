@@ -11,7 +11,7 @@ from fastapi import Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from app.problems import Problem
+from app.http.problems import Problem
 from mvcars.jobs.store import check_free, disk_errors
 from mvcars.model.errors import Fault, LimitError
 
@@ -19,6 +19,17 @@ MAX_PARTS = 1000
 MAX_FIELD_BYTES = 10_000
 # How much is gathered for each trip to the thread that writes.
 BLOCK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class BodyLimit:
+    most: int
+    fix: str
+
+    def check(self, size: int) -> None:
+        if size > self.most:
+            fault = Fault(f"The request is larger than the limit of {self.most:,} bytes.", self.fix)
+            raise Problem("too_large", str(fault), faults=[fault])
 
 
 @dataclass
@@ -70,7 +81,9 @@ async def _pump(request: Request, write: Callable[[bytes], object], folder: Path
         check_free(folder, min_free + len(block))
         write(block)
 
-    check_free(folder, min_free + int(request.headers.get("content-length", 0)))
+    declared = int(request.headers.get("content-length", 0))
+    request.state.body_limit.check(declared)
+    check_free(folder, min_free + declared)
     gathered = bytearray()
     async for chunk in request.stream():
         gathered += chunk

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from structlog.contextvars import get_contextvars
 
-from mvcars.jobs.errors import ChildDied, NewerFormat, Refused, StoreError, StoreFull
+from mvcars.jobs.failures import ChildDied, NewerFormat, Refused, StoreError, StoreFull
 from mvcars.jobs.logs import log
 from mvcars.model.errors import Fault, InputError, LimitError, MvcarsError
 
@@ -21,7 +21,7 @@ MEDIA_TYPE = "application/problem+json"
 
 
 @dataclass(frozen=True)
-class Kind:
+class ProblemKind:
     status: int
     detail: str
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -32,31 +32,41 @@ def _retry_after(seconds: int) -> dict[str, str]:
 
 
 KINDS = {
-    "malformed": Kind(400, "The request's body cannot be read, or ends too soon."),
-    "unauthorized": Kind(
+    "malformed": ProblemKind(400, "The request's body cannot be read, or ends too soon."),
+    "unauthorized": ProblemKind(
         401,
         "Send a valid key as `Authorization: Bearer KEY`. On the server, `mvcars key` prints the first one.",
         {"WWW-Authenticate": "Bearer"},
     ),
-    "bad_link": Kind(403, "The link is not valid, or has expired. Ask for a new one."),
-    "not_found": Kind(404, "There is nothing at this address, or it belongs to another project."),
-    "method_not_allowed": Kind(405, "This address does not take that method."),
-    "stalled": Kind(408, "The request's body stopped arriving."),
-    "no_result": Kind(409, "The job has not succeeded, so it has no results."),
-    "job_ended": Kind(409, "The job has ended already, so it cannot be canceled."),
-    "dataset_in_use": Kind(409, "The dataset has queued or running jobs. Cancel them, or wait for them."),
-    "too_large": Kind(413, "The input is past a limit."),
-    "wrong_media_type": Kind(415, "This call does not take that Content-Type."),
-    "invalid_input": Kind(422, "The files or options cannot be used. `faults` lists everything found."),
-    "idempotency_key_reused": Kind(422, "This Idempotency-Key was used for a different request."),
-    "rate_limit": Kind(429, "The project has sent too many requests.", _retry_after(1)),
-    "queue_limit": Kind(429, "The project has as many queued jobs as it may.", _retry_after(5)),
-    "storage_limit": Kind(429, "The project's storage is full. Delete some datasets.", _retry_after(3600)),
-    "job_failed": Kind(500, "The job failed."),
-    "internal": Kind(500, "The server broke down. Its log has the details under this request's id."),
-    "unavailable": Kind(503, "Redis or the file store is not answering. Try again soon.", _retry_after(1)),
-    "too_slow": Kind(504, "The job has not ended yet. It goes on, and `job` is its address."),
-    "disk_full": Kind(507, "The server's disk is full, and nothing of this was kept.", _retry_after(60)),
+    "bad_link": ProblemKind(403, "The link is not valid, or has expired. Ask for a new one."),
+    "not_found": ProblemKind(404, "There is nothing at this address, or it belongs to another project."),
+    "method_not_allowed": ProblemKind(405, "This address does not take that method."),
+    "stalled": ProblemKind(408, "The request's body stopped arriving."),
+    "no_result": ProblemKind(409, "The job has not succeeded, so it has no results."),
+    "job_ended": ProblemKind(409, "The job has ended already, so it cannot be canceled."),
+    "dataset_in_use": ProblemKind(
+        409, "The dataset has queued or running jobs. Cancel them, or wait for them."
+    ),
+    "too_large": ProblemKind(413, "The input is past a limit."),
+    "wrong_media_type": ProblemKind(415, "This call does not take that Content-Type."),
+    "invalid_input": ProblemKind(
+        422, "The files or options cannot be used. `faults` lists everything found."
+    ),
+    "idempotency_key_reused": ProblemKind(422, "This Idempotency-Key was used for a different request."),
+    "rate_limit": ProblemKind(429, "The project has sent too many requests.", _retry_after(1)),
+    "queue_limit": ProblemKind(429, "The project has as many queued jobs as it may.", _retry_after(5)),
+    "storage_limit": ProblemKind(
+        429, "The project's storage is full. Delete some datasets.", _retry_after(3600)
+    ),
+    "job_failed": ProblemKind(500, "The job failed."),
+    "internal": ProblemKind(500, "The server broke down. Its log has the details under this request's id."),
+    "unavailable": ProblemKind(
+        503, "Redis or the file store is not answering. Try again soon.", _retry_after(1)
+    ),
+    "too_slow": ProblemKind(504, "The job has not ended yet. It goes on, and `job` is its address."),
+    "disk_full": ProblemKind(
+        507, "The server's disk is full, and nothing of this was kept.", _retry_after(60)
+    ),
 }
 
 

@@ -1,14 +1,16 @@
 """Who is calling, and the parameters that several routes share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Header, Query, Request
 from structlog.contextvars import bind_contextvars
 
-from app.problems import Problem
-from app.schemas import Tag
+from app.http.documents import Tag
+from app.http.problems import Problem
 from app.service import Service
+from mvcars.jobs.api_keys import ApiKey
 from mvcars.jobs.models import JobRecord, Record
 
 R = TypeVar("R", bound=Record)
@@ -18,7 +20,16 @@ MAX_CURSOR = 10**14 - 1
 
 
 @dataclass(frozen=True)
+class Paging:
+    tags: Sequence[str] = ()
+    limit: int = 50
+    cursor: int | None = None
+
+
+@dataclass(frozen=True)
 class Caller:
+    """A request, with the key that `admit` has accepted for it."""
+
     request: Request
 
     @property
@@ -26,8 +37,12 @@ class Caller:
         return self.request.app.state.service
 
     @property
+    def key(self) -> ApiKey:
+        return self.request.state.key
+
+    @property
     def project(self) -> str:
-        return self.request.state.project
+        return self.key.project
 
     @property
     def base_url(self) -> str:
@@ -35,6 +50,9 @@ class Caller:
 
     async def get(self, kind: type[R], record_id: str) -> R:
         return noted(await self.service.records.get(kind, self.project, record_id))
+
+    async def delete(self, kind: type[R], record_id: str) -> None:
+        await self.service.records.delete(await self.get(kind, record_id))
 
     async def succeeded_job(self, job_id: str) -> JobRecord:
         job = await self.get(JobRecord, job_id)
@@ -48,9 +66,7 @@ class Caller:
         url = self.request.url.include_query_params(**changes)
         return f"{self.base_url}{url.path}?{url.query}"
 
-    async def page(
-        self, kind: type[R], paging: "_Paging", **filters: str | None
-    ) -> tuple[list[R], str | None]:
+    async def page(self, kind: type[R], paging: Paging, **filters: str | None) -> tuple[list[R], str | None]:
         wanted = [f"{name}:{value}" for name, value in filters.items() if value is not None]
         wanted += [f"tag:{tag}" for tag in paging.tags]
         records, cursor = await self.service.records.page(
@@ -59,17 +75,22 @@ class Caller:
         return records, self.same_call(cursor=cursor) if cursor else None
 
 
+async def admit(request: Request, key: ApiKey | None) -> Caller:
+    """Let a request act for a key's project, if there is a key and the project is within its rate."""
+    if key is None:
+        raise Problem("unauthorized")
+    bind_contextvars(project=key.project)
+    request.state.key = key
+    caller = Caller(request)
+    if not await caller.service.within_rate(key.project):
+        raise Problem("rate_limit")
+    return caller
+
+
 def noted(record: R) -> R:
     """Put the record's id on the rest of this request's log lines."""
     bind_contextvars(**{f"{record.kind}_id": record.id})
     return record
-
-
-@dataclass(frozen=True)
-class _Paging:
-    tags: list[str]
-    limit: int
-    cursor: int | None
 
 
 # FastAPI would send a plain function or a class to a thread.
@@ -83,12 +104,12 @@ async def _paging(
     ],
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
     cursor: Annotated[int | None, Query(ge=1, le=MAX_CURSOR, description="As `next` gives it.")] = None,
-) -> _Paging:
-    return _Paging(tag, limit, cursor)
+) -> Paging:
+    return Paging(tag, limit, cursor)
 
 
 Calling = Annotated[Caller, Depends(_caller)]
-Paging = Annotated[_Paging, Depends(_paging)]
+Paged = Annotated[Paging, Depends(_paging)]
 IdempotencyKey = Annotated[
     str | None,
     Header(

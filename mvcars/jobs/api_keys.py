@@ -36,10 +36,17 @@ class Keys:
         self._database = database
         self._redis = database.redis
 
-    async def project_of(self, secret: str) -> str | None:
+    async def by_secret(self, secret: str) -> ApiKey | None:
+        """The key, unless it is unknown or revoked."""
         stored = await self._database.read("HGET", key("keys"), _digest(secret))
         record = stored and ApiKey.model_validate_json(stored)
-        return record.project if record and not record.revoked else None
+        return record if record and not record.revoked else None
+
+    async def by_id(self, key_id: str) -> ApiKey | None:
+        """The same, for a caller that has proved by a signature which key it acts for."""
+        return next(
+            (each for each in (await self._all()).values() if each.id == key_id and not each.revoked), None
+        )
 
     async def create(self, project: str, note: str = "") -> tuple[str, ApiKey]:
         if not PROJECT_NAME.fullmatch(project):

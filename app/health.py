@@ -1,3 +1,5 @@
+"""What an operator's probes ask. None takes a key."""
+
 import asyncio
 from contextlib import suppress
 
@@ -5,8 +7,8 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from redis.exceptions import RedisError
 
-from app.caller import Calling
-from app.schemas import Readiness, binary
+from app.http.caller import Calling
+from app.http.documents import Readiness, binary
 from app.service import Service
 from mvcars.jobs.leases import Census
 from mvcars.model.errors import MvcarsError

@@ -2,7 +2,7 @@
 
 When a stored format changes, keep the archives that are here, and add the new one's:
 
-    python -m tests.service.test_formats tests/service/format-2.tar.gz
+    python -m tests.service.test_data_folders tests/service/format-2.tar.gz
 """
 
 import json

@@ -1,14 +1,16 @@
+"""An upload, a job and its result in one call."""
+
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
 
-from app import downloads, forms
-from app.caller import Caller, Calling, IdempotencyKey
-from app.problems import BODY_PROBLEMS, Problem, keyed_problems
-from app.routes.jobs import submit
-from app.schemas import REPORT, binary, job_url
-from app.uploads import UPLOAD_PROBLEMS, upload_form
-from mvcars.jobs.errors import Refused
+from app import jobs, reports, results
+from app.datasets import UPLOAD_PROBLEMS, upload_form
+from app.http import forms
+from app.http.caller import Caller, Calling, IdempotencyKey
+from app.http.documents import REPORT, binary, job_url
+from app.http.problems import BODY_PROBLEMS, Problem, keyed_problems
+from mvcars.jobs.failures import Refused
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import Retry
 from mvcars.model.errors import InputError
@@ -23,7 +25,7 @@ JOB_PROBLEMS = ("queue_limit", "not_found", "no_result", "job_failed", "too_slow
 @router.post(
     "/v1/analyze",
     response_class=Response,
-    responses={200: binary(*FORMATS.values(), downloads.HTML)}
+    responses={200: binary(*FORMATS.values(), reports.HTML)}
     | keyed_problems(*BODY_PROBLEMS, *UPLOAD_PROBLEMS, *JOB_PROBLEMS),
     openapi_extra={"requestBody": BODY},
 )
@@ -36,7 +38,7 @@ async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Re
     fields = form.fields
     try:
         retry = Retry.of(idempotency_key, dataset.id)
-        job = await submit(caller, dataset.id, form.options, fields.tags, fields.webhook, retry)
+        job = await jobs.enqueue(caller, dataset.id, form.options, fields.tags, fields.webhook, retry)
         job = await service.endings.wait(job, service.settings.analyze_seconds)
         if job.error and job.error.faults:
             await service.records.delete(job)
@@ -47,9 +49,9 @@ async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Re
         raise
     _check_succeeded(caller, job)
     if fields.format == REPORT:
-        response = await downloads.report(service, job)
+        response = await reports.report(caller, job)
     else:
-        response = await downloads.results(service, job, fields.format)
+        response = await results.table(caller, job, fields.format)
     response.headers["Location"] = job_url(job, caller.base_url)
     return response
 

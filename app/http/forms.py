@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar, get_origin
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.multipart import Part
-from app.problems import validation_fault
-from app.schemas import AnswerFormat, Tags, WebhookUrl
-from app.work import Files
+from app.http.documents import AnswerFormat, Tags, WebhookUrl
+from app.http.multipart import Part
+from app.http.problems import validation_fault
+from app.work.reading import UploadedFiles
 from mvcars.inputs.source import Source
 from mvcars.model.dataset import UNNAMED
 from mvcars.model.errors import Fault, InputError
@@ -45,7 +45,7 @@ class AnalyzeFields(DatasetFields):
 class Form:
     """A form, with whatever could be made of it. `files` is None if they cannot be read."""
 
-    files: Files | None = None
+    files: UploadedFiles | None = None
     fields: AnalyzeFields = field(default_factory=AnalyzeFields)
     options: Options | None = None
     faults: list[Fault] = field(default_factory=list)
@@ -99,7 +99,7 @@ def read_form(parts: list[Part], with_options: bool) -> Form:
     if reading and all(files[name] for name in REQUIRED):
         primary, samples = (files[name][UNNAMED] for name in REQUIRED)
         facts = files["feature_data"].get(UNNAMED)
-        form.files = Files(primary, samples, files["auxiliary"], files["parents"], facts, reading)
+        form.files = UploadedFiles(primary, samples, files["auxiliary"], files["parents"], facts, reading)
     return form
 
 

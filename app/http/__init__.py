@@ -1,0 +1,1 @@
+"""What all resources share of HTTP: the caller, bodies, documents and errors."""
