@@ -10,6 +10,7 @@ from mvcars.inputs.features.parents import EXPECTED_PARENTS, link_parents
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.columns import expected_matrix, samples_found
 from mvcars.inputs.samples.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
+from mvcars.inputs.samples.likeness import find_likeness
 from mvcars.inputs.swaps import match_samples
 from mvcars.inputs.tables.files import Input, fingerprint, open_table
 from mvcars.inputs.tables.table import Expected, Table
@@ -78,7 +79,16 @@ def read_dataset(
     numbers = facts.numbers
     if main.peptides is not None and find_heading(numbers, ["peptides"]) is None:
         numbers = numbers | {"peptides": main.peptides}
-    return Dataset(main.view, auxiliaries, sheet.frame(), numbers, facts.controls, understood, reader.hashes)
+    return Dataset(
+        main.view,
+        auxiliaries,
+        sheet.frame(),
+        numbers,
+        facts.controls,
+        understood,
+        reader.hashes,
+        find_likeness(main.view),
+    )
 
 
 @dataclass

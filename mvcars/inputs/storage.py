@@ -3,11 +3,11 @@
 A stored dataset is one line of JSON followed by arrays in NumPy's .npy format, in the order that
 `dump_dataset` writes them. Tables of text are Arrow IPC streams, held as arrays of bytes.
 
-Format 2 added the primary view's labels, as the last array, and the outline's fields that have defaults.
+Format 2 added the primary view's labels, as the last array, and the likeness of its samples.
 """
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,9 +15,10 @@ import pandas as pd
 import pyarrow as pa
 from numpy.lib.format import read_array, write_array
 
+from mvcars.inputs.samples.likeness import find_likeness
 from mvcars.inputs.samples.sheet import sheet_columns, sheet_frame
 from mvcars.inputs.tables.text import to_frame, to_index
-from mvcars.model.dataset import Auxiliary, Dataset, Outline, View
+from mvcars.model.dataset import Alike, Auxiliary, Dataset, Likeness, Outline, View
 from mvcars.model.errors import MvcarsError
 
 FORMAT_VERSION = 2
@@ -32,6 +33,7 @@ def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
         feature_data=list(dataset.feature_data),
         understood=dataset.understood,
         hashes=dataset.hashes,
+        likeness=asdict(dataset.likeness),
     )
     file.write(header + b"\n")
     arrays: list[np.ndarray] = []
@@ -56,24 +58,31 @@ def load_dataset(file: BinaryIO) -> Dataset:
     controls = read_array(file)
     if header["format_version"] > 1:
         primary = replace(primary, labels=_unpack_text(read_array(file))[1])
+    likeness = _likeness(**header["likeness"]) if "likeness" in header else find_likeness(primary)
     return Dataset(
-        primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"]
+        primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"], likeness
     )
 
 
 def dump_outline(outline: Outline) -> bytes:
-    return _dump_json(**{**vars(outline), "sheet": _sheet_to_json(outline.sheet)})
+    return _dump_json(
+        **{**vars(outline), "sheet": _sheet_to_json(outline.sheet), "likeness": asdict(outline.likeness)}
+    )
 
 
 def load_outline(data: bytes) -> Outline:
     stored = _load_json(data)
     others = {name: tuple(samples) for name, samples in stored["auxiliary_samples"].items()}
     sheet = sheet_frame(**stored["sheet"])
-    # An outline of format 1 does not say which annotations its dataset has, so the job itself finds out.
+    # An outline of format 1 knows neither its labels nor its likeness, so the job itself finds out.
     row_labels = tuple(stored.get("row_labels", ("gene", "protein")))
-    return Outline(
-        sheet, tuple(stored["samples"]), others, stored["features"], stored["controls"], row_labels
-    )
+    likeness = _likeness(**stored["likeness"]) if "likeness" in stored else Likeness()
+    sizes = stored["features"], stored["controls"]
+    return Outline(sheet, tuple(stored["samples"]), others, *sizes, row_labels, likeness)
+
+
+def _likeness(sets: list[dict[str, Any]], nearest: dict[str, float]) -> Likeness:
+    return Likeness(tuple(Alike(**each | {"samples": tuple(each["samples"])}) for each in sets), nearest)
 
 
 def _dump_json(**content: Any) -> bytes:

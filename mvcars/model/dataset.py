@@ -36,6 +36,24 @@ class Auxiliary:
 
 
 @dataclass(frozen=True)
+class Alike:
+    """Samples of the primary view that are closer to each other than to any other. Distances are variances."""
+
+    samples: tuple[str, ...]
+    inside: float  # the mean distance among them
+    gap: float  # the distance to the nearest other sample, over that
+    features: int  # that the distances were taken over
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """What reading found of copies and technical replicates."""
+
+    sets: tuple[Alike, ...] = ()
+    nearest: dict[str, float] = field(default_factory=dict)  # each sample's least distance, if there are sets
+
+
+@dataclass(frozen=True)
 class Outline:
     """The little that is needed to check a job's options, without the matrices."""
 
@@ -45,6 +63,7 @@ class Outline:
     features: int
     controls: int  # features that feature_data marks as controls
     row_labels: tuple[str, ...] = ()  # what `rollup` may name: the primary view's annotations and labels
+    likeness: Likeness = Likeness()
 
 
 @dataclass(frozen=True)
@@ -56,15 +75,15 @@ class Dataset:
     controls: NDArray[np.intp]  # the primary rows that are marked as controls
     understood: Understood
     hashes: dict[str, str]  # SHA-256 of each input
+    likeness: Likeness = Likeness()
 
     @property
     def outline(self) -> Outline:
         others = {name: auxiliary.view.samples for name, auxiliary in self.auxiliaries.items()}
         primary = self.primary
         row_labels = (*primary.annotations, *primary.labels)
-        return Outline(
-            self.sheet, primary.samples, others, len(primary.features), len(self.controls), row_labels
-        )
+        sizes = len(primary.features), len(self.controls)
+        return Outline(self.sheet, primary.samples, others, *sizes, row_labels, self.likeness)
 
 
 @dataclass(frozen=True)
