@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from mvcars.analysis.calibration import calibrate
 from mvcars.analysis.problem import measure, pose, published_defaults
+from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.analysis.summary import diagnostics, summarize
 from mvcars.analysis.table import tabulate
 from mvcars.inputs.contrast import plan
@@ -78,7 +79,7 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     table = tabulate(dataset, measured, estimate, options.alpha)
     summary = summarize(dataset, contrast, options, measured, estimate, alone, table, calibration)
     found = diagnostics(contrast, measured, estimate, options.alpha)
-    return Result({summary["name"]: Comparison(table, summary)}, found, dataset)
+    return with_sample_checks(Result({summary["name"]: Comparison(table, summary)}, found, dataset))
 
 
 def _by_view(parents: Any, views: list[str]) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """The shape of a result's summary and diagnostics. Both are plain JSON."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from mvcars.model.checks import Heatmap, ViewChecks
 from mvcars.model.understood import Understood
 
 # The statuses of a feature that was seen in one condition only.
@@ -111,3 +112,7 @@ class Diagnostics(TypedDict):
     offsets: dict[str, dict[str, float]]
     group_of: dict[str, str]  # the group of each sample in use, in any view
     contributions: dict[str, list[Contribution]]  # by comparison
+    # These are added last, by `with_sample_checks`.
+    checks: NotRequired[dict[str, ViewChecks]]  # by view
+    mismatches: NotRequired[list[str]]  # the warnings that say that the views' samples do not match
+    heatmaps: NotRequired[dict[str, Heatmap | None]]  # by comparison

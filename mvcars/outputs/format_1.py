@@ -8,6 +8,7 @@ from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
 
+from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.model.dataset import Dataset
 from mvcars.model.result import Comparison, Result
 from mvcars.model.summary import ONE_SIDED, ComparisonSummary, Diagnostics, Summary
@@ -26,7 +27,7 @@ def upgrade_summary(summary: dict[str, Any]) -> Summary:
     if "comparisons" in summary:
         return cast(Summary, summary)
     reference, treatment, samples = summary["reference"], summary["treatment"], summary["samples"]
-    whole = summary | {
+    whole: dict[str, Any] = summary | {
         "name": f"{treatment} vs {reference}",
         "kind": "difference",
         "definition": f"{treatment} - {reference}",
@@ -56,7 +57,7 @@ def load_result(file: BinaryIO, dataset: Dataset) -> Result:
         group_of={sample: treatment if sample in treated else reference for sample in samples},
         contributions={summary["name"]: stored["contributions"]},
     )
-    return Result({summary["name"]: comparison}, diagnostics, dataset)
+    return with_sample_checks(Result({summary["name"]: comparison}, diagnostics, dataset))
 
 
 def _load(file: BinaryIO) -> tuple[Comparison, dict[str, Any]]:

@@ -1,0 +1,165 @@
+"""The checks of the samples, made once for a result: their pattern in each view, and their identity."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mvcars.analysis import identity
+from mvcars.analysis.clustering import cluster
+from mvcars.analysis.profiles import (
+    Grid,
+    Profiles,
+    Rows,
+    best_covered,
+    centred,
+    correlate_rows,
+    evenly,
+    unit_rows,
+)
+from mvcars.model.checks import Components, Correlations, Heatmap, Pattern, ViewChecks
+from mvcars.model.result import PRIMARY, Result, best_first
+
+COMPONENTS = 4
+# A sample is named when it is this many times as far from its group's centre as the median sample is.
+OUTLYING = 3
+MOST_OUTLIERS = 8
+# As many as a figure can show.
+SHOWN_SAMPLES = 120
+HEATMAP_ROWS = 50
+
+
+def with_sample_checks(result: Result) -> Result:
+    """The result with the checks in its diagnostics, and any mismatch as its first warning."""
+    dataset, offsets = result.dataset, result.diagnostics["offsets"]
+    primary = Profiles(dataset.primary, offsets[PRIMARY])
+    layout = _Layout(result, primary.samples)
+    checks, doubts = {PRIMARY: _check(primary, layout)}, list[str]()
+    for name, auxiliary in dataset.auxiliaries.items():
+        other, read = Profiles(auxiliary.view, offsets[name]), dataset.understood["auxiliaries"][name]
+        checks[name] = _check(other, _Layout(result, other.samples))
+        if matching := identity.match(primary, other, auxiliary.parent_rows):
+            checks[name]["matching"] = matching
+            doubts += filter(None, [identity.doubt(matching, read["file"], read["swapped_samples"])])
+    diagnostics = result.diagnostics.copy()
+    diagnostics["checks"] = checks
+    diagnostics["mismatches"] = doubts
+    diagnostics["heatmaps"] = {
+        name: _heatmap(each.table, primary, layout) for name, each in result.comparisons.items()
+    }
+    comparisons = {
+        name: replace(each, summary={**each.summary, "warnings": [*doubts, *each.summary["warnings"]]})
+        for name, each in result.comparisons.items()
+    }
+    return Result(comparisons, diagnostics, dataset)
+
+
+class _Layout:
+    """The groups and batches of some samples."""
+
+    def __init__(self, result: Result, samples: list[str]) -> None:
+        self.samples = np.array(samples, object)
+        self.groups = _codes([result.diagnostics["group_of"].get(sample) for sample in samples])
+        self.shown = evenly(np.argsort(self.groups, kind="stable"), SHOWN_SAMPLES)
+        sheet = result.dataset.sheet
+        named = [name for name in result.summary["provenance"]["options"].get("batch", ()) if name in sheet]
+        batches = [_indicators(_codes(sheet[name].reindex(samples).tolist())) for name in named]
+        self.has_batches = bool(batches)
+        if batches:
+            self._batches = np.hstack(batches) - np.hstack(batches).mean(axis=0)
+            model = np.hstack([self._batches, _indicators(self.groups)])
+            self._estimator = np.linalg.pinv(model, rcond=1e-10)[: self._batches.shape[1]]
+
+    def without_batches(self, values: Grid) -> Grid:
+        """Less the batches' effects, as least squares finds them beside the groups' (limma's way)."""
+        if not self.has_batches:
+            return values
+        adjusted: Grid = (values - values @ self._estimator.T @ self._batches.T).astype(np.float32)
+        return adjusted
+
+
+def _codes(labels: list[Any]) -> Rows:
+    code_of: dict[Any, int] = {}
+    return np.array([code_of.setdefault(label, len(code_of)) for label in labels], np.intp)
+
+
+def _indicators(codes: Rows) -> Grid:
+    indicators: Grid = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
+    return indicators
+
+
+def _check(profiles: Profiles, layout: _Layout) -> ViewChecks:
+    checks = ViewChecks(
+        missing=_rounded(profiles.missing(), 5), pattern=None, pattern_without_batches=None, matching=None
+    )
+    if len(profiles.samples) >= 3:
+        values, means = centred(profiles.values(best_covered(profiles.gaps, len(profiles.samples))))
+        checks["pattern"] = _pattern(values, means, layout)
+        if layout.has_batches:
+            checks["pattern_without_batches"] = _pattern(layout.without_batches(values), means, layout)
+    return checks
+
+
+def _pattern(values: Grid, means: Grid, layout: _Layout) -> Pattern | None:
+    if len(values) < 2 or not values.any():
+        return None
+    correlations = correlate_rows((values[:, layout.shown] + means).T)
+    order, tree = cluster(correlations)
+    return Pattern(
+        features=len(values),
+        components=_components(values, layout),
+        correlations=Correlations(
+            samples=layout.samples[layout.shown[order]].tolist(),
+            values=_rounded(correlations[order][:, order], 4),
+            tree=tree,
+        ),
+    )
+
+
+def _components(values: Grid, layout: _Layout) -> Components:
+    """From the smaller of the two cross-products, so that the cost is linear in the samples."""
+    features, samples = values.shape
+    few_samples = samples <= features
+    gram = values.T @ values if few_samples else values @ values.T
+    kept = min(COMPONENTS, features, samples - 1)
+    variances, vectors = (each[..., ::-1][..., :kept] for each in np.linalg.eigh(gram))
+    variances = variances.clip(0)
+    scores = (vectors * np.sqrt(variances)).T if few_samples else vectors.T @ values
+    # The sign of a component is arbitrary, so fix it by its most extreme sample.
+    scores *= np.sign(scores[np.arange(kept), np.abs(scores).argmax(axis=1)])[:, None]
+
+    sizes = np.bincount(layout.groups)
+    distances = np.hypot(*(pc - (np.bincount(layout.groups, pc) / sizes)[layout.groups] for pc in scores[:2]))
+    farthest = np.argsort(-distances, kind="stable")[:MOST_OUTLIERS]
+    return Components(
+        shares=_rounded(variances / np.trace(gram), 4),
+        scores=_rounded(scores, 3),
+        outliers=layout.samples[farthest[distances[farthest] > OUTLYING * np.median(distances)]].tolist(),
+    )
+
+
+def _heatmap(table: pd.DataFrame, primary: Profiles, layout: _Layout) -> Heatmap | None:
+    rows = best_first(table, np.flatnonzero(table["discovery"].to_numpy()))[:HEATMAP_ROWS]
+    if len(rows) < 2:
+        return None
+    values = primary.values(rows)
+    seen = ~np.isnan(values)
+    scaled = unit_rows(centred(np.where(seen, layout.without_batches(centred(values)[0]), np.nan))[0])
+    z_scores = (scaled * np.sqrt((seen.sum(axis=1, keepdims=True) - 1).clip(0)))[:, layout.shown]
+    row_order, row_tree = cluster(correlate_rows(z_scores))
+    by_sample = unit_rows(z_scores.T)  # not centred again: where every row rises, that is the whole pattern
+    sample_order, sample_tree = cluster(by_sample @ by_sample.T)
+    cells = np.where(seen[:, layout.shown], z_scores.round(2), np.array(None))
+    return Heatmap(
+        rows=rows[row_order].tolist(),
+        row_tree=row_tree,
+        samples=layout.samples[layout.shown[sample_order]].tolist(),
+        sample_tree=sample_tree,
+        z_scores=cells[row_order][:, sample_order].tolist(),
+    )
+
+
+def _rounded(values: np.ndarray, digits: int) -> list[Any]:
+    rounded: list[Any] = values.astype(float).round(digits).tolist()
+    return rounded
