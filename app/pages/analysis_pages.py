@@ -1,0 +1,93 @@
+"""One analysis: its progress, then its report, and what can be done with it."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import JSONResponse
+
+from app import jobs, reports, results
+from app.http.documents import TableFormat
+from app.pages.routing import PageRoute
+from app.pages.sessions import Visitor
+from app.pages.templating import page, redirect
+from mvcars.jobs.models import DatasetRecord, JobRecord
+
+router = APIRouter(prefix="/analyses/{job_id}", route_class=PageRoute)
+
+# A question about progress is held this long, unless the job ends first.
+POLL_SECONDS = 0.5
+DAY_SECONDS = 24 * 3600
+
+
+@router.get("")
+async def analysis_page(visitor: Visitor, job_id: str) -> Response:
+    job = await visitor.get(JobRecord, job_id)
+    dataset = await visitor.get(DatasetRecord, job.dataset_id)
+    template = "finished.html" if job.state == "succeeded" else "unfinished.html"
+    return page(visitor.request, template, job=job, dataset=dataset)
+
+
+@router.get("/progress")
+async def watch_progress(visitor: Visitor, job_id: str) -> Response:
+    job = await visitor.service.endings.wait(await visitor.get(JobRecord, job_id), POLL_SECONDS)
+    return JSONResponse({"ended": job.ended, "stage": job.stage, "share": job.share})
+
+
+@router.get("/report")
+async def show_report(visitor: Visitor, job_id: str) -> Response:
+    """The report keeps its own policy and sandbox, but this site may frame it."""
+    response = await reports.report(visitor, await visitor.succeeded_job(job_id))
+    policy = response.headers["Content-Security-Policy"]
+    response.headers["Content-Security-Policy"] = policy.replace("ancestors 'none'", "ancestors 'self'")
+    return response
+
+
+@router.get("/report.html")
+async def download_report(visitor: Visitor, job_id: str) -> Response:
+    response = await reports.report(visitor, await visitor.succeeded_job(job_id))
+    response.headers["Content-Disposition"] = f'attachment; filename="{job_id}-report.html"'
+    return response
+
+
+@router.get("/ranks.rnk")
+async def download_ranks(visitor: Visitor, job_id: str, comparison: str | None = None) -> Response:
+    return await results.ranks(visitor, await visitor.succeeded_job(job_id), comparison)
+
+
+@router.get("/{table}.{format}")
+async def download_table(
+    visitor: Visitor,
+    job_id: str,
+    table: Literal["results", "normalized"],
+    format: TableFormat,
+    comparison: str | None = None,
+) -> Response:
+    job = await visitor.succeeded_job(job_id)
+    match table:
+        case "results":
+            return await results.table(visitor, job, format, comparison)
+        case "normalized":
+            return await results.normalized(visitor, job, format)
+
+
+@router.post("/share")
+async def share_report(
+    visitor: Visitor,
+    job_id: str,
+    days: Annotated[int, Form(ge=1, le=reports.MAX_LINK_SECONDS // DAY_SECONDS)],
+) -> Response:
+    link = await reports.share(visitor, await visitor.succeeded_job(job_id), days * DAY_SECONDS)
+    return JSONResponse(link.model_dump(mode="json"))
+
+
+@router.post("/stop")
+async def stop_analysis(visitor: Visitor, job_id: str) -> Response:
+    job = await jobs.cancel(visitor, job_id)
+    return redirect(visitor.request, f"/analyses/{job.id}")
+
+
+@router.post("/delete")
+async def delete_analysis(visitor: Visitor, job_id: str) -> Response:
+    job = await visitor.get(JobRecord, job_id)
+    await visitor.delete(JobRecord, job.id)
+    return redirect(visitor.request, f"/studies/{job.dataset_id}")

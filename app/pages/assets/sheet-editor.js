@@ -1,0 +1,171 @@
+// The sample sheet as a table to type in. What is typed outlasts a change of file, and a reload.
+
+import { element } from "./elements.js";
+
+const ID_HEADING = "sample";
+const FILE_NAME = "filled in on the page.csv";
+
+export class SheetEditor {
+  /** Each is { sample, used, cells }, with `cells` in the order of `columns`. */
+  #rows = [];
+  #columns = [];
+  #storageKey = null;
+
+  /** `onSamplesChange` is called when a sample is ticked or unticked. */
+  constructor(root, onSamplesChange) {
+    this.root = root;
+    this.table = root.querySelector("table");
+    this.onSamplesChange = onSamplesChange;
+    root.querySelector("[data-faults]").dataset.file = FILE_NAME;
+    const name = root.querySelector("#new-column");
+    root.querySelector("#add-column").addEventListener("click", () => this.#addColumn(name));
+    name.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      this.#addColumn(name);
+    });
+  }
+
+  get isOpen() {
+    return !this.root.hidden;
+  }
+
+  get usesEverySample() {
+    return this.#rows.every((row) => row.used);
+  }
+
+  /** Start from the server's sheet or, with `resume`, from what was last typed for the same samples. */
+  open({ samples, columns }, { resume }) {
+    this.#storageKey = `sheet ${JSON.stringify(samples.toSorted())}`;
+    const typed = resume && JSON.parse(sessionStorage.getItem(this.#storageKey));
+    const rowOf = (sample, at) => ({ sample, used: true, cells: columns.map(([, cells]) => cells[at] ?? "") });
+    this.#columns = typed ? typed.columns : columns.map(([name]) => name);
+    this.#rows = typed ? typed.rows : samples.map(rowOf);
+    this.root.hidden = false;
+    this.#draw();
+  }
+
+  close() {
+    this.root.hidden = true;
+  }
+
+  toFile() {
+    const used = this.#rows.filter((row) => row.used);
+    const lines = [[ID_HEADING, ...this.#columns], ...used.map((row) => [row.sample, ...row.cells])];
+    const quoted = (cell) => `"${cell.trim().replaceAll('"', '""')}"`;
+    return new File([lines.map((cells) => `${cells.map(quoted).join(",")}\n`).join("")], FILE_NAME);
+  }
+
+  /** The inputs of the samples that are ticked but have nothing typed. */
+  blanks() {
+    const isBlank = (row) => row.used && !row.cells.join("").trim();
+    return this.#rows.flatMap((row, at) => (isBlank(row) ? [this.#input(at, 0)] : []));
+  }
+
+  #input(row, column) {
+    return this.table.tBodies[0].rows[row]?.querySelectorAll("[type=text]")[column];
+  }
+
+  #draw() {
+    const headings = ["Use", "Sample"].map((text) => element("th", { scope: "col" }, text));
+    headings.push(...this.#columns.map((name, at) => this.#heading(name, at)));
+    this.table.replaceChildren(
+      element("thead", {}, element("tr", {}, ...headings)),
+      element("tbody", {}, ...this.#rows.map((row, at) => this.#row(row, at))),
+    );
+    this.#count();
+  }
+
+  #heading(name, column) {
+    const heading = element("th", { scope: "col" }, name);
+    if (column === 0) return heading;
+    const ariaLabel = `Remove the column ${name}`;
+    const remove = element("button", { type: "button", className: "plain", ariaLabel }, "Remove");
+    remove.addEventListener("click", () => {
+      for (const cells of [this.#columns, ...this.#rows.map((row) => row.cells)]) cells.splice(column, 1);
+      this.#draw();
+      this.#changed();
+      this.root.querySelector("#new-column").focus();
+    });
+    heading.append(" ", remove);
+    return heading;
+  }
+
+  #row(row, at) {
+    const use = element("input", { type: "checkbox", checked: row.used, ariaLabel: `Use ${row.sample}` });
+    use.addEventListener("change", () => {
+      row.used = use.checked;
+      this.#changed();
+      this.onSamplesChange();
+    });
+    const cells = this.#columns.map((_, column) => element("td", {}, this.#cell(at, column)));
+    return element("tr", {}, element("td", {}, use), element("th", { scope: "row" }, row.sample), ...cells);
+  }
+
+  #cell(at, column) {
+    const row = this.#rows[at];
+    const ariaLabel = `${this.#columns[column]} of ${row.sample}`;
+    const input = element("input", { type: "text", value: row.cells[column], ariaLabel, spellcheck: false });
+    input.setAttribute("autocapitalize", "off");
+    input.addEventListener("input", () => {
+      row.cells[column] = input.value;
+      this.#changed();
+    });
+    input.addEventListener("keydown", (event) => {
+      const step = { Enter: 1, ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!step || event.isComposing) return;
+      event.preventDefault();
+      this.#input(at + step, column)?.focus();
+      this.#input(at + step, column)?.select();
+    });
+    input.addEventListener("paste", (event) => this.#paste(event, at, column));
+    return input;
+  }
+
+  /** Cells copied from a spreadsheet fill down and across. */
+  #paste(event, top, left) {
+    const text = event.clipboardData.getData("text").replace(/\r?\n$/, "");
+    if (!/[\t\n]/.test(text)) return;
+    event.preventDefault();
+    for (const [down, line] of text.split(/\r?\n/).entries()) {
+      for (const [across, value] of line.split("\t").entries()) {
+        const input = this.#input(top + down, left + across);
+        if (!input) continue;
+        input.value = value;
+        this.#rows[top + down].cells[left + across] = value;
+      }
+    }
+    this.#changed();
+  }
+
+  #addColumn(input) {
+    const name = input.value.trim();
+    const taken = [ID_HEADING, ...this.#columns].some((each) => each.toLowerCase() === name.toLowerCase());
+    if (!name || taken) {
+      input.setCustomValidity(taken ? "There is a column of this name already." : "Type its name first.");
+      input.reportValidity();
+      input.addEventListener("input", () => input.setCustomValidity(""), { once: true });
+      return;
+    }
+    this.#columns.push(name);
+    for (const row of this.#rows) row.cells.push("");
+    input.value = "";
+    this.#draw();
+    this.#changed();
+    this.#input(0, this.#columns.length - 1).focus();
+  }
+
+  #changed() {
+    this.#count();
+    sessionStorage.setItem(this.#storageKey, JSON.stringify({ columns: this.#columns, rows: this.#rows }));
+  }
+
+  /** The size of each condition, in which a slip of spelling stands out. */
+  #count() {
+    const column = this.#columns.findIndex((name) => /^(condition|group)$/i.test(name));
+    const conditions = this.#rows.filter((row) => row.used).map((row) => row.cells[column]?.trim());
+    const groups = Map.groupBy(conditions.filter(Boolean), (name) => name);
+    const chip = ([name, members]) => element("li", {}, `${name} `, element("b", {}, members.length));
+    this.root.querySelector(".chips").replaceChildren(...[...groups].map(chip));
+  }
+}

@@ -1,0 +1,150 @@
+// The page of a new study: has the files read after each change, and stores them when the person goes on.
+
+import { swapIn } from "./elements.js";
+import { showFaults } from "./faults.js";
+import { FileSlots, sizeInWords } from "./file-slots.js";
+import { latestOnly, onSubmit, say } from "./requests.js";
+import { SheetEditor } from "./sheet-editor.js";
+
+// Several ticks in a row are sent as one change.
+const SETTLE_MS = 600;
+
+const form = document.getElementById("upload");
+const bar = form.querySelector("progress");
+const editButton = document.getElementById("edit-sheet");
+const server = latestOnly();
+const slots = new FileSlots(form, filesChanged);
+const editor = new SheetEditor(document.getElementById("editor"), previewSoon);
+
+/** The sheet of the file in the `samples` slot, once it has been read. */
+let sheetOfFile = null;
+/** Whether the editor's samples came from the table's column names, and so change with them. */
+let suggested = true;
+let timer;
+let previewing = Promise.resolve();
+
+offerChoices({ quantity: [], worksheet: [] });
+form.addEventListener("change", ({ target }) => {
+  if (target.tagName !== "SELECT") return;
+  if (target.name === "worksheet") form.elements.quantity.value = "";
+  if (suggested && ["quantity", "worksheet"].includes(target.name)) editor.close();
+  preview();
+});
+editButton.addEventListener("click", () => {
+  slots.hold("samples", undefined);
+  editor.open(sheetOfFile, { resume: false });
+  suggested = false;
+  editButton.hidden = true;
+  editor.table.querySelector("input").focus();
+  preview();
+});
+onSubmit(form, save);
+
+function filesChanged(names) {
+  if (names.includes("samples") || (suggested && names.includes("primary"))) editor.close();
+  if (names.includes("primary")) {
+    form.elements.scale.value = "";
+    offerChoices({ quantity: [], worksheet: [] });
+  }
+  if (names.includes("auxiliary")) form.elements.auxiliary_scale.value = "";
+  preview();
+}
+
+function previewSoon() {
+  clearTimeout(timer);
+  timer = setTimeout(preview, SETTLE_MS);
+}
+
+function preview() {
+  clearTimeout(timer);
+  previewing = showPreview();
+}
+
+async function showPreview() {
+  server.cancel();
+  const answer = slots.files.has("primary") ? await upload(`${form.action}/preview`, body()) : {};
+  if (!answer) return;
+  for (const account of form.querySelectorAll("[id^=account-]")) account.replaceChildren();
+  swapIn(answer.accounts ?? "");
+  offerChoices(answer.choices ?? {});
+  showFaults(form, answer.faults ?? [], { focus: false });
+  idle(answer.accounts ? "The files have been read." : "");
+
+  sheetOfFile = slots.files.has("samples") ? answer.sheet : null;
+  editButton.hidden = !sheetOfFile;
+  if (answer.sheet && !slots.files.has("samples") && !editor.isOpen) {
+    editor.open(answer.sheet, { resume: true });
+    suggested = true;
+    if (!editor.usesEverySample) await showPreview();
+  }
+}
+
+async function save() {
+  await previewing;
+  clearTimeout(timer);
+  if (!slots.files.has("primary")) {
+    return showFaults(form, [{ field: "primary", text: "Add your table of measurements." }]);
+  }
+  if (!slots.files.has("samples") && !editor.isOpen) {
+    await showPreview();
+    return form.querySelector(".fault")?.focus();
+  }
+  if (editor.isOpen && editor.blanks().length) return askForConditions(editor.blanks());
+
+  const sent = body();
+  const name = document.getElementById("study-name").value.trim();
+  if (name) sent.set("tags", form.dataset.nameTag + name);
+  const answer = await upload(form.action, sent);
+  if (answer?.location) return location.assign(answer.location);
+  if (!answer) return;
+  showFaults(form, answer.faults);
+  idle("");
+}
+
+function askForConditions(inputs) {
+  const count = inputs.length === 1 ? "One sample has" : `${inputs.length} samples have`;
+  showFaults(form, [{ field: "editor", text: `${count} no condition. Type one, or untick the sample.` }]);
+  for (const input of inputs) input.setAttribute("aria-invalid", "true");
+  inputs[0].focus();
+}
+
+function body() {
+  const data = new FormData();
+  for (const select of form.querySelectorAll("select")) data.set(select.name, select.value);
+  for (const [name, file] of slots.files) data.set(name, file);
+  if (editor.isOpen) data.set("samples", editor.toFile());
+  return data;
+}
+
+async function upload(url, data) {
+  const size = [...slots.files.values()].reduce((sum, file) => sum + file.size, 0);
+  if (size > form.dataset.mostBytes) {
+    const sizes = `${sizeInWords(size)}, and this server takes ${sizeInWords(form.dataset.mostBytes)}`;
+    return { faults: [{ field: "primary", text: `The files come to ${sizes}. Compress them with gzip.` }] };
+  }
+  const onProgress = (share) => {
+    say(form, share < 1 ? "Sending the files…" : "Reading the files…");
+    if (share < 1) bar.value = share;
+    else bar.removeAttribute("value");
+  };
+  bar.hidden = false;
+  onProgress(0);
+  return await server.send(url, { body: data, onProgress });
+}
+
+function idle(text) {
+  bar.hidden = true;
+  say(form, text);
+}
+
+/** A list is shown only where there is something to choose. */
+function offerChoices(choices) {
+  for (const [name, values] of Object.entries(choices)) {
+    const select = form.elements[name];
+    const chosen = select.value;
+    const options = values.toSorted().map((value) => new Option(value, value, false, value === chosen));
+    select.replaceChildren(select.options[0], ...options);
+    select.value = values.includes(chosen) ? chosen : "";
+    select.closest(".field").hidden = values.length < 2;
+  }
+}

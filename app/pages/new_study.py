@@ -1,0 +1,77 @@
+"""Making a study: from a person's files, or from the example.
+
+The files stay in the browser until the person goes on, and are sent again after each change to how they
+are read. So the server keeps no drafts.
+"""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from app import datasets, jobs
+from app.http import forms
+from app.http.multipart import BodyLimit, Part, receive_form
+from app.http.problems import explain
+from app.pages.preview import preview_files
+from app.pages.routing import PageRoute, for_fields, go_to
+from app.pages.sessions import Visitor
+from app.pages.templating import NAME_TAG, page, redirect
+from app.work.reading import store_dataset
+from mvcars import simulate
+from mvcars.inputs.read import read_dataset
+from mvcars.jobs.child import Context
+from mvcars.jobs.models import DatasetRecord
+from mvcars.jobs.records import Retry, StoredDataset
+from mvcars.model.dataset import UNNAMED
+from mvcars.model.errors import InputError
+from mvcars.model.options import Options
+
+router = APIRouter(route_class=PageRoute)
+
+EXAMPLE_TAGS = [f"{NAME_TAG}Example: simulated proteins, helped by RNA"]
+# A project has one example, however often it is asked for.
+EXAMPLE_ONCE = Retry.of("the web application's example", None)
+
+
+@router.get("/studies/new")
+async def new_study_page(visitor: Visitor) -> Response:
+    most_bytes = visitor.service.settings.limits.bytes_sent
+    return page(visitor.request, "new_study.html", most_bytes=most_bytes, name_tag=NAME_TAG)
+
+
+@router.post("/studies/preview")
+async def preview_study(visitor: Visitor) -> Response:
+    service = visitor.service
+    visitor.request.state.body_limit = BodyLimit(service.settings.limits.bytes_sent, "Gzip the files.")
+    async with service.scratch.folder() as folder:
+        parts = await receive_form(visitor.request, folder, service.settings.min_free_bytes, forms.is_file)
+        has_sheet = any(part.name == "samples" for part in parts)
+        if not has_sheet:
+            parts.append(Part("samples", "samples", folder))
+        form = forms.read_form(parts, with_options=False)
+        if form.files is None or form.faults:
+            raise InputError(*form.faults)
+        preview = await service.readers.call(preview_files, form.files, has_sheet)
+    faults = explain(InputError(*preview.faults)).document.faults
+    return JSONResponse(vars(preview) | {"faults": for_fields(faults or ())})
+
+
+@router.post("/studies")
+async def save_study(visitor: Visitor) -> Response:
+    dataset = await datasets.upload(visitor)
+    return go_to(visitor.request, f"/studies/{dataset.id}/compare")
+
+
+@router.post("/studies/example")
+async def run_example(visitor: Visitor) -> Response:
+    service = visitor.service
+    dataset = await service.records.earlier(DatasetRecord, visitor.project, EXAMPLE_ONCE)
+    if dataset is None:
+        stored = await service.readers.call(store_example)
+        dataset = await service.records.add_dataset(visitor.project, stored, EXAMPLE_TAGS, EXAMPLE_ONCE)
+    job = await jobs.submit(visitor, dataset.id, Options(reference="control"), retry=EXAMPLE_ONCE)
+    return redirect(visitor.request, f"/analyses/{job.id}")
+
+
+def store_example(context: Context) -> StoredDataset:
+    study = simulate.example()
+    return store_dataset(context, read_dataset(study.primary, study.samples, {UNNAMED: study.auxiliary}))

@@ -1,0 +1,67 @@
+"""Templates into pages, and the addresses between them."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import Any
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mvcars.jobs.models import DatasetRecord
+from mvcars.model.findings import counted
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # With `no-referrer`, a browser would hide the Origin of this site's own forms.
+    "Referrer-Policy": "same-origin",
+}
+# A study's name is one of its dataset's tags, so that programs can give it and find it too.
+NAME_TAG = "name:"
+
+
+def study_name(dataset: DatasetRecord) -> str:
+    names = (tag.removeprefix(NAME_TAG) for tag in dataset.tags if tag.startswith(NAME_TAG))
+    return next(names, "").strip() or dataset.understood["primary"]["file"]
+
+
+def _some(items: Collection[object], most: int = 8) -> str:
+    shown = ", ".join(map(str, islice(items, most)))
+    return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("app.pages"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters |= {
+    "n": "{:,}".format,
+    "counted": counted,
+    "some": _some,
+    "study_name": study_name,
+    # A record holds as much as was uploaded, and a page's work must not grow with that.
+    "at_most": lambda items, most: list(islice(items, most)),
+}
+
+
+def root(request: Request) -> str:
+    """The path under which a proxy serves this application: empty, or like `/mvcars`."""
+    return urlsplit(request.app.state.service.settings.public_url or "").path.rstrip("/")
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    key = getattr(request.state, "key", None)
+    html = TEMPLATES.get_template(template).render(root=root(request), project=key and key.project, **values)
+    return HTMLResponse(html, status, HEADERS)
+
+
+def redirect(request: Request, path: str) -> RedirectResponse:
+    return RedirectResponse(root(request) + path, 303)
