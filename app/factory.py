@@ -15,6 +15,7 @@ from app import analyze, datasets, health, jobs, reports, results
 from app.http.documents import DatasetRequest, JobEvent
 from app.http.middleware import Gate, Observed
 from app.http.problems import ProblemDocument, respond
+from app.pages import add_pages
 from app.service import Service
 from mvcars.version import __version__
 
@@ -42,8 +43,8 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for resource in (jobs, results, reports, datasets, analyze, health):
         app.include_router(resource.router)
-    for path in ("/", "/docs"):
-        app.get(path, include_in_schema=False)(manual)
+    add_pages(app)
+    app.get("/docs", include_in_schema=False)(manual)
     app.webhooks.post("job-ended", status_code=204, response_description="Any 2xx ends the retries.")(
         job_ended
     )

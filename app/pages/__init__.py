@@ -1,4 +1,4 @@
-"""The web application. It calls the operations that the API's routes call, and words their answers for people.
+"""The web application. It calls the same operations as the API's routes, and words their answers.
 
 On its pages a dataset is a study, and a job is an analysis.
 """

@@ -50,7 +50,7 @@ def preview_files(context: Context, files: UploadedFiles, has_sheet: bool) -> Pr
 
 def _suggested(sheet: pd.DataFrame) -> pd.DataFrame:
     sheet = sheet.iloc[:, :EDITABLE_COLUMNS].rename_axis("sample")
-    if condition_column(list(sheet)) is None:
+    if condition_column(sheet.columns.tolist()) is None:
         sheet = sheet.iloc[:, : EDITABLE_COLUMNS - 1]
         sheet.insert(0, "condition", conditions_from(sheet.index.tolist()))
     return sheet

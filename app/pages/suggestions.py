@@ -1,9 +1,9 @@
 """First guesses that the pages offer, for a person to check."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 # A word, a number, or a number with its decimals.
 PIECE = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
@@ -43,8 +43,12 @@ def baseline_among(groups: Collection[str]) -> str | None:
 
 def _without_shared_words(stems: list[str]) -> dict[str, str]:
     words = [re.split("(?<=[ _-])|(?=[ _-])", stem) for stem in stems]
-    start = len(os.path.commonprefix(words))
-    end = len(os.path.commonprefix([each[start:][::-1] for each in words]))
+    start = _shared_length(words)
+    end = _shared_length([each[start:][::-1] for each in words])
     short = ["".join(each[start : len(each) - end]).strip(SEPARATORS) for each in words]
     usable = all(short) and len(set(short)) == len(stems)
     return dict(zip(stems, short if usable else stems, strict=True))
+
+
+def _shared_length(lists: list[list[str]]) -> int:
+    return len(list(takewhile(lambda items: len(set(items)) == 1, zip(*lists, strict=False))))

@@ -51,7 +51,7 @@ def store_files(
         raise type(error)(*faults, *error.faults) from None
     if faults:
         raise InputError(*faults)
-    return _store(context, dataset)
+    return store_dataset(context, dataset)
 
 
 def store_json(context: Context, path: Path) -> tuple[StoredDataset, Sequence[str]]:
@@ -59,10 +59,10 @@ def store_json(context: Context, path: Path) -> tuple[StoredDataset, Sequence[st
         request = DatasetRequest.model_validate_json(path.read_bytes())
     except ValidationError as error:
         raise InputError(*map(validation_fault, error.errors(include_input=False)[:MAX_FAULTS])) from None
-    return _store(context, read_payload(request, context.settings.limits)), request.tags
+    return store_dataset(context, read_payload(request, context.settings.limits)), request.tags
 
 
-def _store(context: Context, dataset: Dataset) -> StoredDataset:
+def store_dataset(context: Context, dataset: Dataset) -> StoredDataset:
     dataset_id, outline = DatasetRecord.new_id(), dump_outline(dataset.outline)
     size = context.store.write(dataset_file(dataset_id), partial(dump_dataset, dataset))
     return StoredDataset(dataset_id, size, to_json(dataset.understood, inf_nan_mode="null").decode(), outline)

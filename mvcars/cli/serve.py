@@ -28,6 +28,7 @@ BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREA
 
 def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, workers: Workers = None) -> None:
     """Start the API, the workers and Redis together."""
+    from mvcars.cli.sign_in_link import announce_link
     from mvcars.cli.supervisor import Supervisor
 
     with terminal.exit_on_error():
@@ -40,6 +41,7 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, worker
                 terminal.say(
                     f"mvcars is ready at {supervisor.url}, with its manual at {supervisor.url}/docs."
                 )
+                announce_link(settings, supervisor.url)
                 terminal.say(f"`mvcars key{elsewhere}` prints the key. Ctrl-C stops the server.")
             supervisor.run()
 

@@ -64,7 +64,8 @@ export class FileSlots {
   }
 
   #highlight(chosen) {
-    for (const slot of this.form.querySelectorAll("[data-slot]")) slot.classList.toggle("over", slot === chosen);
+    for (const slot of this.form.querySelectorAll("[data-slot]"))
+      slot.classList.toggle("over", slot === chosen);
   }
 
   #drop(event) {

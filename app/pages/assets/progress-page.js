@@ -16,6 +16,9 @@ while (bar) {
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
   } else {
     bar.value = share;
-    say(document, stage === "queued" ? "Waiting for its turn…" : `${stage[0].toUpperCase()}${stage.slice(1)}…`);
+    say(
+      document,
+      stage === "queued" ? "Waiting for its turn…" : `${stage[0].toUpperCase()}${stage.slice(1)}…`,
+    );
   }
 }

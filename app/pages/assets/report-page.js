@@ -14,7 +14,10 @@ onSubmit(form, async () => {
   link.value = answer.url;
   link.focus();
   link.select();
-  say(form, `Works until ${new Date(answer.expires_at).toLocaleDateString(undefined, { dateStyle: "long" })}.`);
+  say(
+    form,
+    `Works until ${new Date(answer.expires_at).toLocaleDateString(undefined, { dateStyle: "long" })}.`,
+  );
 });
 
 document.getElementById("copy").addEventListener("click", () => {

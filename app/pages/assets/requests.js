@@ -15,7 +15,9 @@ export function send(url, { body, signal, onProgress } = {}) {
   signal?.addEventListener("abort", () => request.abort());
   return new Promise((resolve) => {
     request.onloadend = () => {
-      const text = request.status ? `The server answered with error ${request.status}. Try again.` : NO_ANSWER;
+      const text = request.status
+        ? `The server answered with error ${request.status}. Try again.`
+        : NO_ANSWER;
       resolve(signal?.aborted ? null : (request.response ?? { faults: [{ text }] }));
     };
     request.send(body);

@@ -38,7 +38,11 @@ export class SheetEditor {
   open({ samples, columns }, { resume }) {
     this.#storageKey = `sheet ${JSON.stringify(samples.toSorted())}`;
     const typed = resume && JSON.parse(sessionStorage.getItem(this.#storageKey));
-    const rowOf = (sample, at) => ({ sample, used: true, cells: columns.map(([, cells]) => cells[at] ?? "") });
+    const rowOf = (sample, at) => ({
+      sample,
+      used: true,
+      cells: columns.map(([, cells]) => cells[at] ?? ""),
+    });
     this.#columns = typed ? typed.columns : columns.map(([name]) => name);
     this.#rows = typed ? typed.rows : samples.map(rowOf);
     this.root.hidden = false;

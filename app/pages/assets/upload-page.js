@@ -110,7 +110,7 @@ function askForConditions(inputs) {
 
 function body() {
   const data = new FormData();
-  for (const select of form.querySelectorAll("select")) data.set(select.name, select.value);
+  for (const select of form.querySelectorAll("select")) if (select.value) data.set(select.name, select.value);
   for (const [name, file] of slots.files) data.set(name, file);
   if (editor.isOpen) data.set("samples", editor.toFile());
   return data;
