@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query, Response
 from app.http.caller import Caller, Calling, IdempotencyKey, Paged, noted
 from app.http.documents import JobDocument, JobRequest, Listing, WebhookSecret
 from app.http.problems import BODY_PROBLEMS, keyed_problems
-from mvcars.inputs.contrast import plan
+from mvcars.design.plan import plan
 from mvcars.inputs.storage import load_outline
 from mvcars.jobs.models import DatasetRecord, JobRecord, State
 from mvcars.jobs.records import Retry

@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from mvcars.inputs.contrast import plan
+from mvcars.design.plan import plan
 from mvcars.inputs.payload import DatasetPayload, read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source

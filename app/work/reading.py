@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from app.http.documents import DatasetRequest
 from app.http.problems import validation_fault
-from mvcars.inputs.contrast import plan
+from mvcars.design.plan import plan
 from mvcars.inputs.payload import read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source

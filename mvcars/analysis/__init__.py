@@ -7,16 +7,17 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from mvcars.analysis.calibration import calibrate
-from mvcars.analysis.problem import measure, pose, published_defaults
+from mvcars.analysis.combining import combine_rows
 from mvcars.analysis.sample_checks import with_sample_checks
-from mvcars.analysis.summary import diagnostics, summarize
-from mvcars.analysis.table import tabulate
-from mvcars.inputs.contrast import plan
+from mvcars.analysis.study import fit_study
+from mvcars.analysis.summary import answer, assemble
+from mvcars.analysis.warnings import warnings
+from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset
 from mvcars.model.dataset import UNNAMED, Dataset
 from mvcars.model.options import Options, ReadOptions
-from mvcars.model.result import Comparison, Result
-from mvcars.stats.estimators import ESTIMATORS
+from mvcars.model.result import Result
+from mvcars.stats.iteration import record_unsettled
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]
 Progress = Callable[[str, float], None]
@@ -31,12 +32,12 @@ def analyze(
     feature_data: pd.DataFrame | None = None,
     **options: Any,
 ) -> Result:
-    """Find the features of `primary` that differ between two conditions, at a false discovery rate of alpha.
+    """Find the features of `primary` that differ between conditions, at a false discovery rate of alpha.
 
     `primary` and `auxiliary` are features by samples, and `samples` is indexed by sample. `auxiliary` may
     be a mapping of names to views, and `parents` then a mapping of those names too. Without `parents`, a
     feature's parent is the row with the same name. `options` are the fields of `Options` and `ReadOptions`;
-    `reference` is required. Raises `InputError`, with every fault found, if the input cannot be analysed.
+    `reference`, `comparisons` or `slope` says what to test. Raises `InputError`, with every fault found, if the input cannot be analysed.
 
     The method is multi-view CARS (Cai, Sun and Wang 2019; Yu, Bien and Witten 2018).
     """
@@ -59,27 +60,22 @@ def analyze(
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | None = None) -> Result:
     """`progress` is told each stage as it begins, and the share of the work that is done."""
-    share = 0.1 if options.calibrate else 1.0
+    share = 0.1 if options.calibrate else 0.95
     report = progress or (lambda stage, done: None)
-    report("normalising", 0.0)
-    contrast = published_defaults(dataset, plan(dataset.outline, options), options)
-    problem = pose(dataset, contrast, options)
-    report("measuring", 0.15 * share)
-    measured = measure(problem)
-    report("ranking", 0.4 * share)
-    estimator = ESTIMATORS[options.method]
-    estimate = estimator(measured)
-    alone = estimator(measured.alone()) if measured.families else estimate
+    report("fitting", 0.0)
+    planned = plan(dataset.outline, options)
+    with record_unsettled() as unsettled:
+        dataset, precision = combine_rows(dataset, planned, options) if options.rollup else (dataset, None)
+        study = fit_study(dataset, planned, options, precision)
+        answers = []
+        for done, hypothesis in enumerate(planned.hypotheses):
+            report("testing", share * (0.3 + 0.7 * done / len(planned.hypotheses)))
+            answers.append(answer(study, hypothesis))
     calibration = None
     if options.calibrate:
-        calibration = calibrate(
-            dataset, contrast, options, lambda done: report("calibrating", 0.1 + 0.88 * done)
-        )
-    report("tabulating", 0.98 if options.calibrate else 0.9)
-    table = tabulate(dataset, measured, estimate, options.alpha)
-    summary = summarize(dataset, contrast, options, measured, estimate, alone, table, calibration)
-    found = diagnostics(contrast, measured, estimate, options.alpha)
-    return with_sample_checks(Result({summary["name"]: Comparison(table, summary)}, found, dataset))
+        calibration = calibrate(study, lambda done: report("calibrating", 0.1 + 0.85 * done))
+    report("checking the samples", 0.95)
+    return with_sample_checks(assemble(study, answers, calibration, warnings(study, unsettled)))
 
 
 def _by_view(parents: Any, views: list[str]) -> dict[str, Any]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, zip_longest
 from math import comb
 
 import numpy as np
 from scipy import special
 
-from mvcars.analysis.problem import measure, pose
-from mvcars.model.dataset import Contrast, Dataset
+from mvcars.analysis.evidence import weigh
+from mvcars.analysis.study import FittedStudy, fit_study
+from mvcars.design.plan import Plan
+from mvcars.model.design import Design, Hypothesis
 from mvcars.model.errors import InputError
 from mvcars.model.options import Options
 from mvcars.model.summary import Calibration
 from mvcars.stats.arrays import Rows
-from mvcars.stats.estimators import ESTIMATORS
 
+HALVES = Hypothesis("halves", "difference", "one half of a group against the other", np.array([[-1.0, 1.0]]))
+MOST_SPLITS = 40
 SPLITS_PER_CONDITION = 20
 # The count of splits with discoveries is called high when chance would reach it less often than this.
 SURPRISE = 0.05
@@ -23,19 +26,17 @@ SURPRISE = 0.05
 FEW_SPLITS = 20
 
 
-def calibrate(
-    dataset: Dataset, contrast: Contrast, options: Options, progress: Callable[[float], None]
-) -> Calibration:
-    splits = [
-        split
-        for condition in (False, True)
-        for split in _splits(dataset, contrast, condition, options.min_values)
-    ]
+def calibrate(study: FittedStudy, progress: Callable[[float], None]) -> Calibration:
+    options = study.options
+    by_group = [list(_splits(study, group)) for group in range(study.design.groups)]
+    splits = [split for turn in zip_longest(*by_group) for split in turn if split][:MOST_SPLITS]
     found, by_bh = [], []
     for done, split in enumerate(splits):
         progress(done / len(splits))
         try:
-            estimate = ESTIMATORS[options.method](measure(pose(dataset, split, options)))
+            estimate = weigh(
+                fit_study(study.dataset, split, options, study.primary.matrix.value_weights), HALVES
+            )
         except InputError:
             continue  # The covariates explain this split, so that nothing in it can be tested.
         found.append(int((estimate.ranking.q <= options.alpha).sum()))
@@ -50,24 +51,36 @@ def calibrate(
     )
 
 
-def _splits(dataset: Dataset, contrast: Contrast, condition: bool, min_values: int) -> Iterator[Contrast]:
-    """Distinct halvings of one condition's samples, the same ones on every run. The covariates stay in the
-    model; the pairs cannot, since each has its other member in the other condition."""
-    members = np.flatnonzero(
-        (contrast.treated == condition) & np.isin(contrast.samples, dataset.primary.samples)
-    )
-    if contrast.pairs is not None:
-        members = np.sort(members[np.unique(contrast.pairs[members], return_index=True)[1]])
-    if len(members) < 2 * min_values:
+def _splits(study: FittedStudy, group: int) -> Iterator[Plan]:
+    """Distinct halvings of one group, the same ones on every run. A subject's samples stay together.
+
+    The batches and covariates stay in the model. Pairs cannot, since each has its other members elsewhere.
+    """
+    plan, design = study.plan, study.plan.design
+    members = np.flatnonzero((design.group == group) & (study.primary.matrix.columns >= 0))
+    blocks = None if design.blocks is None else np.unique(design.blocks[members], return_inverse=True)[1]
+    if blocks is not None and blocks.max() + 1 == len(members):
+        blocks = None
+    units = blocks if blocks is not None and design.has_subjects else np.arange(len(members))
+    if units.max() + 1 < 2 * _fewest(study.options):
         return
-    for half in _halves(len(members)):
+    covariates = np.hstack([design.slope, design.covariates])[members]
+    shrinkage = design.block_shrinkage * (blocks is not None)
+    for half in _halves(units.max() + 1):
         yield replace(
-            contrast,
-            samples=tuple(contrast.samples[i] for i in members),
-            treated=np.isin(np.arange(len(members)), half),
-            pairs=None,
-            covariates=contrast.covariates[members],
+            plan,
+            samples=tuple(plan.samples[i] for i in members),
+            groups=("one half", "the other"),
+            design=Design(
+                np.isin(units, half).astype(np.intp), covariates[:, :0], covariates, blocks, shrinkage
+            ),
+            hypotheses=(HALVES,),
+            batches=tuple(np.unique(batch[members], return_inverse=True)[1] for batch in plan.batches),
         )
+
+
+def _fewest(options: Options) -> int:
+    return max(options.min_values, 2)
 
 
 def _halves(count: int) -> list[Rows]:
@@ -85,7 +98,7 @@ def _halves(count: int) -> list[Rows]:
 def _message(splits: int, hits: int, options: Options) -> str:
     if not splits:
         return (
-            f"The groups are too small for the calibration check: a condition needs {2 * options.min_values} "
+            f"The groups are too small for the calibration check: a condition needs {2 * _fewest(options)} "
             "samples, and more with covariates, to be split in two."
         )
     counted = (

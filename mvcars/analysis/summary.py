@@ -1,14 +1,17 @@
 """What a result says about itself."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from mvcars.analysis.table import column_name
-from mvcars.analysis.warnings import warnings
-from mvcars.model.dataset import Contrast, Dataset
-from mvcars.model.options import Options
-from mvcars.model.result import PRIMARY, best_first
+from mvcars.analysis.evidence import weigh
+from mvcars.analysis.study import FittedStudy
+from mvcars.analysis.table import column_name, tabulate
+from mvcars.model.dataset import Dataset
+from mvcars.model.design import Hypothesis
+from mvcars.model.result import PRIMARY, Comparison, Result, best_first
 from mvcars.model.summary import (
     ONE_SIDED,
     Calibration,
@@ -20,95 +23,113 @@ from mvcars.model.summary import (
     Samples,
     Summary,
 )
-from mvcars.stats.adaptive import Effect, Ranking
-from mvcars.stats.arrays import Rows
-from mvcars.stats.estimators import Estimate
-from mvcars.stats.problem import Measured
-from mvcars.stats.threshold import boundary
+from mvcars.stats.arrays import Rows, divide
+from mvcars.stats.fdr import boundary
+from mvcars.stats.ranking import Effect, Ranking
 from mvcars.version import __version__
 
 LISTED_STRONGEST = 5
 LISTED_ONE_SIDED = 20
 
 
-def summarize(
-    dataset: Dataset,
-    contrast: Contrast,
-    options: Options,
-    measured: Measured,
-    estimate: Estimate,
-    alone: Estimate,
-    table: pd.DataFrame,
-    calibration: Calibration | None,
-) -> Summary:
-    found, by_bh = estimate.ranking.q <= options.alpha, estimate.bh_q <= options.alpha
-    up = int((estimate.primary.effect[found] > 0).sum())
-    own = ComparisonSummary(
-        name=f"{contrast.treatment} vs {contrast.reference}",
-        kind="difference",
-        definition=f"{contrast.treatment} - {contrast.reference}",
-        groups=[contrast.reference, contrast.treatment],
-        beyond_parent=None,
-        with_parent=None,
-        one_condition_count=int(table["status"].isin(ONE_SIDED).sum()),
-        reference=contrast.reference,
-        treatment=contrast.treatment,
+@dataclass(frozen=True)
+class Answer:
+    """All that is kept of one hypothesis's test."""
+
+    table: pd.DataFrame
+    summary: ComparisonSummary
+    contributions: list[Contribution]
+
+
+def answer(study: FittedStudy, hypothesis: Hypothesis) -> Answer:
+    evidence, alpha = weigh(study, hypothesis), study.options.alpha
+    ranking = evidence.ranking
+    alone = weigh(study, hypothesis, alone=True).ranking if study.families else ranking
+    table = tabulate(study, hypothesis, evidence)
+    found, by_bh = ranking.q <= alpha, evidence.bh_q <= alpha
+    rows, signs = (
+        np.flatnonzero(table["discovery"]),
+        evidence.t[evidence.tested][found] * (hypothesis.kind != "joint"),
+    )
+    beyond = table["parent_adjusted_q_value"].to_numpy()[rows]
+    groups = np.array(study.plan.groups, object)
+    reference, treatment = (
+        groups[side[: len(groups)]][0] if hypothesis.kind == "difference" else None
+        for side in hypothesis.sides
+    )
+    involved = groups[hypothesis.involved[: len(groups)] | (hypothesis.kind == "slope")].tolist()
+    one_sided = _one_sided_rows(study, table)
+    summary = ComparisonSummary(
+        name=hypothesis.name,
+        kind=hypothesis.kind,
+        definition=hypothesis.definition,
+        groups=[reference, treatment] if reference and treatment else involved,
+        reference=reference,
+        treatment=treatment,
         features=len(table),
         tested=len(found),
-        discoveries=int(found.sum()),
-        up=up,
-        down=int(found.sum()) - up,
+        discoveries=len(rows),
+        up=int((signs > 0).sum()),
+        down=int((signs < 0).sum()),
         bh_discoveries=int(by_bh.sum()),
         gained=int((found & ~by_bh).sum()),
         lost=int((by_bh & ~found).sum()),
-        discoveries_without_auxiliary=int((alone.ranking.q <= options.alpha).sum()),
-        t_or_threshold=float(estimate.ranking.t_or[found].max()) if found.any() else None,
-        fallback=estimate.ranking.fallback,
+        discoveries_without_auxiliary=int((alone.q <= alpha).sum()),
+        beyond_parent=int((beyond <= alpha).sum()) if study.families else None,
+        with_parent=int((beyond >= 0).sum()) if study.families else None,
+        t_or_threshold=float(ranking.t_or[found].max()) if found.any() else None,
+        fallback=ranking.fallback,
         status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
-        strongest=_names(dataset, best_first(table, np.flatnonzero(table["discovery"]))[:LISTED_STRONGEST]),
-        one_condition_only=_one_sided(dataset, table, measured),
+        strongest=_names(study.dataset, best_first(table, rows)[:LISTED_STRONGEST]),
+        one_condition_count=len(one_sided),
+        one_condition_only=_one_sided(study, hypothesis, table, one_sided) if len(one_sided) else [],
     )
-    return Summary(
-        **own,
-        comparisons={own["name"]: own},
-        alpha=options.alpha,
-        method=options.method,
-        hidden_factors=measured.problem.hidden_factors,
-        subject_correlation=None,
-        sample_weights={},
-        samples=_samples(dataset, contrast),
-        inferred=dataset.understood,
-        calibration=calibration,
-        warnings=warnings(dataset, contrast, options, measured),
-        provenance=Provenance(
-            version=__version__,
-            options=options.model_dump(mode="json")
-            | {"treatment": contrast.treatment, "normalize": contrast.normalize},
-            input_sha256=dataset.hashes,
-        ),
-    )
+    return Answer(table, summary, [_contribution(effect, ranking, alpha) for effect in ranking.effects])
 
 
-def diagnostics(contrast: Contrast, measured: Measured, estimate: Estimate, alpha: float) -> Diagnostics:
-    problem = measured.problem
-    matrices = {PRIMARY: problem.primary.matrix} | {
-        name: view.matrix for name, (view, _) in problem.parents.items()
-    }
-    return Diagnostics(
+def assemble(
+    study: FittedStudy, answers: list[Answer], calibration: Calibration | None, warnings: list[str]
+) -> Result:
+    plan, options, weights = study.plan, study.options, study.primary.matrix.sample_weights
+    resolved = (
+        {"treatment": answers[0].summary["treatment"]} if len(answers) == 1 and options.reference else {}
+    )
+    provenance = Provenance(
+        version=__version__,
+        options=options.model_dump(mode="json") | resolved,
+        input_sha256=study.dataset.hashes,
+    )
+    summaries = {each.summary["name"]: each.summary for each in answers}
+    comparisons = {}
+    for hypothesis, each in zip(plan.hypotheses, answers, strict=True):
+        summary = Summary(
+            **each.summary,
+            alpha=options.alpha,
+            method=options.method,
+            hidden_factors=study.hidden_factors,
+            subject_correlation=1 / (1 + study.design.block_shrinkage) if study.design.has_subjects else None,
+            sample_weights={}
+            if weights is None
+            else {plan.samples[i]: float(weights[i]) for i in np.flatnonzero(weights < 1)},
+            samples=_samples(study, hypothesis),
+            inferred=study.dataset.understood,
+            calibration=calibration,
+            warnings=warnings,
+            provenance=provenance,
+            comparisons=summaries,
+        )
+        comparisons[hypothesis.name] = Comparison(each.table, summary)
+    diagnostics = Diagnostics(
         offsets={
-            name: {contrast.samples[i]: float(matrix.offsets[i]) for i in matrix.samples}
-            for name, matrix in matrices.items()
+            name: {plan.samples[i]: float(view.matrix.offsets[i]) for i in view.matrix.samples}
+            for name, view in {PRIMARY: study.primary, **study.views}.items()
         },
         group_of={
-            s: contrast.treatment if t else contrast.reference
-            for s, t in zip(contrast.samples, contrast.treated, strict=True)
+            sample: plan.groups[at] for sample, at in zip(plan.samples, plan.design.group, strict=True)
         },
-        contributions={
-            f"{contrast.treatment} vs {contrast.reference}": [
-                _contribution(effect, estimate.ranking, alpha) for effect in estimate.ranking.effects
-            ]
-        },
+        contributions={each.summary["name"]: each.contributions for each in answers},
     )
+    return Result(comparisons, diagnostics, study.dataset)
 
 
 def _contribution(effect: Effect, ranking: Ranking, alpha: float) -> Contribution:
@@ -130,44 +151,48 @@ def _names(dataset: Dataset, rows: Rows) -> list[str]:
     return [gene or name for gene, name in zip(genes, ids, strict=True)]
 
 
-def _one_sided(dataset: Dataset, table: pd.DataFrame, measured: Measured) -> list[OneSided]:
-    rows = np.flatnonzero(~measured.tested)
-    rows = rows[table["status"].iloc[rows].isin(ONE_SIDED)]
-    level, p = measured.everything.mean, table["detection_p_value"].to_numpy()
-    rows = rows[np.lexsort((-level[rows], p[rows]))[:LISTED_ONE_SIDED]]
+def _one_sided_rows(study: FittedStudy, table: pd.DataFrame) -> Rows:
+    if "n_reference" not in table:
+        return np.empty(0, np.intp)
+    reference, treatment = (table[name].to_numpy() > 0 for name in ("n_reference", "n_treatment"))
+    return np.flatnonzero((reference != treatment) & study.primary.kept)
+
+
+def _one_sided(study: FittedStudy, hypothesis: Hypothesis, table: pd.DataFrame, rows: Rows) -> list[OneSided]:
+    coverage, involved = study.coverage, hypothesis.involved[: study.design.groups]
+    seen = coverage.seen[:, rows][involved]
+    level, p = (
+        divide((seen * coverage.means[:, rows][involved]).sum(0), seen.sum(0)),
+        table["detection_p_value"],
+    )
+    order = np.lexsort((-level, p.to_numpy()[rows]))[:LISTED_ONE_SIDED]
+    reference, treatment = (table[name].to_numpy() for name in ("n_reference", "n_treatment"))
     return [
         OneSided(
             feature=table.index[row],
             name=name,
-            status=str(table["status"].iloc[row]),
-            n_reference=int(measured.everything.values[0, row]),
-            n_treatment=int(measured.everything.values[1, row]),
-            mean_log2=float(level[row]),
-            detection_p_value=float(p[row]),
+            status=ONE_SIDED[int(treatment[row] > 0)],
+            n_reference=int(reference[row]),
+            n_treatment=int(treatment[row]),
+            mean_log2=float(mean),
+            detection_p_value=float(p.iloc[row]),
         )
-        for row, name in zip(rows.tolist(), _names(dataset, rows), strict=True)
+        for row, mean, name in zip(
+            rows[order].tolist(), level[order], _names(study.dataset, rows[order]), strict=True
+        )
     ]
 
 
-def _samples(dataset: Dataset, contrast: Contrast) -> Samples:
-    own = set(dataset.primary.samples)
-    used = [
-        (sample, treated)
-        for sample, treated in zip(contrast.samples, contrast.treated, strict=True)
-        if sample in own
-    ]
-    others = {name: set(auxiliary.view.samples) for name, auxiliary in dataset.auxiliaries.items()}
+def _samples(study: FittedStudy, hypothesis: Hypothesis) -> Samples:
+    plan = study.plan
+    names, own = np.array(plan.samples, object), study.primary.matrix.columns >= 0
+    theirs = {name: np.isin(names, view.view.samples) for name, view in study.dataset.auxiliaries.items()}
+    reference, treatment = (names[own & side[plan.design.group]].tolist() for side in hypothesis.sides)
     return Samples(
-        groups={
-            name: [s for s, t in used if t == side]
-            for side, name in enumerate((contrast.reference, contrast.treatment))
-        },
-        reference=[sample for sample, treated in used if not treated],
-        treatment=[sample for sample, treated in used if treated],
-        only_in_primary={name: [s for s, _ in used if s not in theirs] for name, theirs in others.items()},
-        only_in_auxiliary={
-            name: [s for s in contrast.samples if s in theirs and s not in own]
-            for name, theirs in others.items()
-        },
-        left_out=contrast.left_out,
+        groups={name: names[own & (plan.design.group == at)].tolist() for at, name in enumerate(plan.groups)},
+        reference=reference,
+        treatment=treatment,
+        only_in_primary={name: names[own & ~other].tolist() for name, other in theirs.items()},
+        only_in_auxiliary={name: names[other & ~own].tolist() for name, other in theirs.items()},
+        left_out=plan.left_out,
     )

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mvcars.model.dataset import Contrast, Dataset
-from mvcars.model.options import Options
-from mvcars.stats.problem import Measured
+from mvcars.analysis.hints import sheet_hints
+from mvcars.analysis.study import FittedStudy
+from mvcars.model.findings import listed, quoted
+from mvcars.stats.arrays import divide
 
 # A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.
 LOADING_GAP = 0.58
@@ -14,14 +15,34 @@ LOADING_GAP = 0.58
 MISSING_GAP = 0.05
 
 
-def warnings(dataset: Dataset, contrast: Contrast, options: Options, measured: Measured) -> list[str]:
-    found = [*dataset.understood["warnings"], *contrast.warnings, *_imbalance(contrast, measured)]
-    found += [
-        f"The view {name!r} did not help: no tested feature has a parent with values in both conditions."
-        for name, family in measured.families.items()
-        if not family.usable.any()
+def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
+    """`unsettled` names the iterations that ran out of steps."""
+    options, weights = study.options, study.primary.matrix.sample_weights
+    found = [
+        *study.dataset.understood["warnings"],
+        *study.plan.warnings,
+        *sheet_hints(study),
+        *_imbalance(study),
     ]
-    if options.hidden_factors and not measured.problem.hidden_factors:
+    if weights is not None:
+        bad = [f"{study.plan.samples[i]} ({weights[i]:.2g})" for i in np.argsort(weights) if weights[i] < 1]
+        found.append(
+            f"These samples stray far more than the others, and were given less weight than 1: {listed(bad, 10)}. "
+            "Check them, and leave out with exclude_samples any that failed."
+        )
+    found += [
+        f"The view {quoted(name)} did not help: no feature has a parent with values in the compared conditions."
+        for name, family in study.families.items()
+        if not any(
+            (family.present & family.fit.estimate(h.contrast[0]).estimable).any()
+            for h in study.plan.hypotheses
+        )
+    ]
+    found += [
+        f"The estimate of {name} did not converge, and its last step was used."
+        for name in dict.fromkeys(unsettled)
+    ]
+    if options.hidden_factors and not study.hidden_factors:
         found.append(
             "There are too few samples or features to learn hidden factors, so none was adjusted for."
         )
@@ -33,17 +54,27 @@ def warnings(dataset: Dataset, contrast: Contrast, options: Options, measured: M
     return found
 
 
-def _imbalance(contrast: Contrast, measured: Measured) -> Iterator[str]:
-    problem, names, missing = measured.problem, (contrast.reference, contrast.treatment), measured.missing
-    loading = problem.design.conditions @ problem.primary.matrix.offsets / problem.samples
-    if np.ptp(loading) > LOADING_GAP and not problem.primary.matrix.counts:
+def _imbalance(study: FittedStudy) -> Iterator[str]:
+    """Between the two of the compared groups that are furthest apart."""
+    design, matrix = study.design, study.primary.matrix
+    compared = np.any([each.involved[: design.groups] for each in study.plan.hypotheses], axis=0)
+    if not compared.any():
+        return
+    names, members = (
+        np.array(study.plan.groups, object)[compared],
+        design.membership[compared] * (matrix.columns >= 0),
+    )
+    loading = divide(members @ matrix.offsets, members.sum(1))
+    if np.ptp(loading) > LOADING_GAP and not matrix.counts:
         yield (
             f"The loading is unbalanced: the samples of {names[loading.argmin()]} have about "
             f"{2 ** -np.ptp(loading):.0%} of the signal of those of {names[loading.argmax()]}. Normalisation "
             "took this out; if it is the biology, as in a pull-down, use normalize=none."
         )
+    missing = 1 - divide(study.coverage.seen[compared].mean(1), members.sum(1))
     if np.ptp(missing) > MISSING_GAP:
         yield (
-            f"Missing values are unbalanced: {missing[0]:.0%} in {names[0]} and {missing[1]:.0%} in "
-            f"{names[1]}. A weak feature may be absent from one condition for that reason alone."
+            f"Missing values are unbalanced: {missing.min():.0%} in {names[missing.argmin()]} and "
+            f"{missing.max():.0%} in {names[missing.argmax()]}. A weak feature may be absent from one condition "
+            "for that reason alone."
         )

@@ -9,8 +9,8 @@ from mvcars.inputs.features.facts import EXPECTED_FACTS, Facts, read_facts
 from mvcars.inputs.features.parents import EXPECTED_PARENTS, link_parents
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.columns import expected_matrix, samples_found
-from mvcars.inputs.samples.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
 from mvcars.inputs.samples.likeness import find_likeness
+from mvcars.inputs.samples.sheet import EXPECTED_SHEET, Sheet, choose_ids, id_candidates, read_sheet
 from mvcars.inputs.swaps import match_samples
 from mvcars.inputs.tables.files import Input, fingerprint, open_table
 from mvcars.inputs.tables.table import Expected, Table

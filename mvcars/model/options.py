@@ -85,7 +85,7 @@ class Options(_Model):
         None, description="A column of the primary table, such as protein, by which its rows are combined."
     )
     exclude_samples: tuple[str, ...] = Field((), description="Samples to leave out.")
-    min_values: int = Field(2, ge=2, description="Values that a feature needs in each compared condition.")
+    min_values: int = Field(0, ge=0, description="Values that a feature needs in each compared condition.")
     calibrate: bool = Field(False, description="Also count what random splits of each condition find.")
 
     @field_validator("comparisons", "batch", "adjust", "exclude_samples", mode="before")

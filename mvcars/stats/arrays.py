@@ -1,8 +1,7 @@
 """Array types and small helpers that the statistics share."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Record = TypeVar("Record")
 
 # Cells in a block of work: enough to outweigh Python's share of the time, few enough to stay in the cache.
 BLOCK_CELLS = 200_000
@@ -24,22 +22,6 @@ def blocks(features: int, width: int) -> Iterator[slice]:
     """Slices that cover the features in blocks of about BLOCK_CELLS."""
     step = max(BLOCK_CELLS // max(width, 1), MIN_BLOCK)
     return (slice(start, start + step) for start in range(0, max(features, 1), step))
-
-
-def join(parts: list[Record]) -> Record:
-    """One dataclass from several whose fields are arrays with the features along the last axis."""
-    first: Any = parts[0]
-    return replace(
-        first, **{f.name: np.concatenate([getattr(p, f.name) for p in parts], -1) for f in fields(first)}
-    )
-
-
-def select(record: Record, keep: Mask) -> Record:
-    """The same dataclass for some of the features."""
-    whole: Any = record
-    if keep.all():
-        return record
-    return replace(whole, **{f.name: getattr(whole, f.name).compress(keep, -1) for f in fields(whole)})
 
 
 def spread_out(values: Floats, keep: Mask) -> Floats:
@@ -67,3 +49,15 @@ def median(values: Floats) -> Floats:
 def divide(top: Floats, bottom: Floats) -> Floats:
     """top / bottom, and 0 where the bottom is not positive."""
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+def row_medians(values: Floats) -> Floats:
+    """The median of each row's values that are not NaN, and 0 for a row that has none."""
+    ordered, known = np.sort(values), values.shape[1] - np.isnan(values).sum(1, keepdims=True)
+    middle = np.take_along_axis(ordered, np.hstack([(known - 1) // 2, known // 2]), 1)
+    return np.nan_to_num(middle.mean(1))
+
+
+def evenly_spaced(key: Floats, count: int) -> Rows:
+    """The positions of up to `count` items, evenly spaced in the order of `key` and not in the input's."""
+    return np.argsort(key)[np.linspace(0, len(key) - 1, min(count, len(key))).astype(np.intp)]

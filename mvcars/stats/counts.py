@@ -2,23 +2,18 @@
 
 import numpy as np
 
+from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, median
-from mvcars.stats.linear import Design
-from mvcars.stats.moments import measure
+from mvcars.stats.fit import Fit
+from mvcars.stats.matrix import Matrix, Precision
 from mvcars.stats.trend import hats
-from mvcars.stats.view import PRIOR_COUNT, Matrix, Precision
 
-# A feature is tested when as many samples as the smaller condition has would hold this many counts
+# A feature is tested when as many samples as the smallest group has would hold this many counts
 # in a library of the median size. It is edgeR's rule, and it never looks at which samples those are.
 MIN_COUNT = 10
 # The curve of variance against level bends most among the low counts.
 CURVE_KNOTS = np.array([0, 0.05, 0.15, 0.3, 0.5, 0.75, 0.98])
 CURVE_POINTS = 256
-
-
-def log_values(counts: Floats) -> Floats:
-    """Log2 counts (features by samples), as if every library had the mean size."""
-    return np.log2(counts + PRIOR_COUNT) - _log_sizes(np.nansum(counts, 0))
 
 
 def library_sizes(matrix: Matrix, kept: Mask) -> Floats:
@@ -40,7 +35,8 @@ def _log_sizes(totals: Floats) -> Floats:
 def enough_counts(matrix: Matrix, sizes: Floats, design: Design) -> Mask:
     columns = matrix.columns[matrix.samples]
     needed = np.maximum(MIN_COUNT * sizes / max(float(median(sizes)), 1), 1)
-    samples = max(design.conditions[:, matrix.samples].sum(1).min(), 1)
+    sizes = np.bincount(design.group[matrix.samples])
+    samples = sizes[sizes > 0].min()
     # Large groups need not all express the feature.
     samples = min(samples, 10 + 0.7 * (samples - 10))
     parts = blocks(len(matrix.values), len(columns))
@@ -49,10 +45,10 @@ def enough_counts(matrix: Matrix, sizes: Floats, design: Design) -> Mask:
 
 def precision(matrix: Matrix, rows: Rows, design: Design) -> Precision | None:
     """Weights that are the reciprocal of the typical variance at each expected log count."""
-    moments, _ = measure(matrix, rows, design)
-    squares, df = moments.squares.sum(0), moments.df.sum(0)
+    fit = Fit.of(matrix, rows, design)
+    squares, df = fit.squares.sum(0), fit.df.sum(0)
     known = (squares > 0) & (df > 0)
-    level = moments.mean[known]
+    level = fit.mean[known]
     if len(level) < 10 * len(CURVE_KNOTS):
         return None
     grid, step = np.linspace(level.min(), level.max() + 1, CURVE_POINTS, retstep=True)

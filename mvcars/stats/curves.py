@@ -67,7 +67,7 @@ class Basis:
         return rows.astype(np.float32)
 
 
-def prior(covariates: Sequence[Covariate], bases: Sequence[Basis], redundancy: float) -> Prior:
+def prior(covariates: Sequence[Covariate], bases: Sequence[Basis], redundancy: float, signed: bool) -> Prior:
     """For a constant followed by the bases. A feature counts as 1 / (1 + redundancy) independent ones."""
     owner = np.repeat(np.arange(len(bases) + 1), [1, *map(len, bases)])
     variances = [
@@ -76,9 +76,10 @@ def prior(covariates: Sequence[Covariate], bases: Sequence[Basis], redundancy: f
     ]
     dependence = np.array([1, *(1 if c.is_change else LEVEL_DEPENDENCE for c in covariates)])
     across = np.ones((len(SHAPES), 1))
+    free = np.array([[True], [signed], [True]])
     return Prior(
         curves=owner * len(SHAPES) + np.arange(len(SHAPES))[:, None],
-        variances=np.array(variances)[owner].T,
-        learnt=across * owner > 0,
+        variances=np.where(free, np.array(variances)[owner].T, 1e-12),
+        learnt=free & (owner > 0),
         temper=across / (1 + redundancy * dependence[owner]),
     )

@@ -10,14 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, Rows, divide
-from mvcars.stats.linear import Design
-from mvcars.stats.moderation import rough_variance
-from mvcars.stats.moments import Moments, residuals
-from mvcars.stats.view import Matrix
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Rows, divide, evenly_spaced
+from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.fit import Fit
 
-# Up to this many features all are learnt from. Beyond, the sample grows with the root of their number.
-SAMPLE_FEATURES = 5000
 MAX_FACTORS = 10
 # Features needed for each factor taken out of T, or the regression would take the signal too.
 FEATURES_PER_FACTOR = 50
@@ -43,31 +39,43 @@ FOLLOWED = 0.4
 
 
 @dataclass(frozen=True)
+class Correlation:
+    """How the residuals of a fit move together."""
+
+    rows: Rows  # the whitened rows that it was measured on
+    scale: Floats  # of each, which brings the strata to one size
+    factors: Floats  # factors by those rows
+    mean_square: float  # of the correlation between two features, ρ²
+    df: float  # the dimensions of those rows
+
+    @classmethod
+    def of(cls, fit: Fit, strata: slice = slice(None)) -> "Correlation":
+        every = np.flatnonzero(fit.strata[strata].any(0))
+        rows = every[np.linspace(0, len(every) - 1, min(len(every), MAX_SAMPLES)).astype(np.intp)]
+        squares, df = fit.squares[strata].sum(0), fit.df[strata].sum(0)
+        known = np.flatnonzero((squares > 0) & (df >= np.median(df)))
+        errors = fit.residuals[:, known[evenly_spaced(squares[known], SAMPLE_FEATURES)]][rows].astype(float)
+        scale = _equalising(errors, fit.strata[:, rows])
+        errors = _unit(errors * scale[:, None])
+        gram, count = errors @ errors.T, errors.shape[1]
+        df = max(float(df.max()) * len(rows) / len(every), 1.0)
+        products = ((gram**2).sum() - count) / max(count**2 - count, 1)
+        # Independent residuals in df dimensions have a mean square product of 1 / df.
+        mean_square = max((products * df - 1) / max(df - 1, 1), 0)
+        factors = min(MAX_FACTORS, round(df), count // FEATURES_PER_FACTOR)
+        return cls(rows, scale, np.linalg.eigh(gram)[1][:, len(gram) - factors :].T, float(mean_square), df)
+
+    def loadings(self, fit: Fit, features: Rows) -> Floats:
+        return self.factors @ _unit(fit.residuals[:, features][self.rows] * self.scale[:, None])
+
+
+@dataclass(frozen=True)
 class Dependence:
     rows: Rows  # a sample of the tested features, in an order that does not depend on the input's
     weights: Floats  # how many features each stands for
     loadings: Floats  # factors by sampled features
     correlation: float  # the mean square correlation between features, ρ²
     df: float  # the dimensions of the residuals in which it was measured
-
-    @classmethod
-    def of(cls, matrix: Matrix, tested: Rows, design: Design, moments: Moments) -> "Dependence":
-        rows, weights = sample(moments)
-        samples = matrix.samples
-        share = min(MAX_SAMPLES / len(samples), 1)
-        samples = samples[np.linspace(0, len(samples) - 1, min(len(samples), MAX_SAMPLES)).astype(np.intp)]
-        errors = _standardised(
-            residuals(matrix, tested[rows], design)[samples], design.treated[samples], weights
-        )
-        gram = (errors * weights) @ errors.T
-        df = max(float(moments.df.sum(0).max()) * share, 1.0)
-        alone = weights @ weights
-        products = ((gram**2).sum() - alone) / max(weights.sum() ** 2 - alone, 1)
-        # Independent residuals in df dimensions have a mean square product of 1 / df.
-        correlation = max((products * df - 1) / max(df - 1, 1), 0)
-        factors = min(MAX_FACTORS, round(df), len(rows) // FEATURES_PER_FACTOR)
-        loadings = np.linalg.eigh(gram)[1][:, len(gram) - factors :].T @ errors
-        return cls(rows, weights, loadings, float(correlation), df)
 
     @property
     def redundancy(self) -> float:
@@ -124,10 +132,9 @@ def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
     return coefficients
 
 
-def sample(moments: Moments) -> tuple[Rows, Floats]:
+def sample(t: Floats) -> tuple[Rows, Floats]:
     """All the features, or a systematic sample in which those with a large t, which teach most, abound."""
-    variance = rough_variance(moments.squares.sum(0), moments.df.sum(0))
-    t = divide(np.abs(moments.effect), np.sqrt(variance * moments.leverage.sum(0)))
+    t = np.abs(t)
     order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
     if len(t) <= wanted:
         return order, np.ones(len(t))
@@ -139,12 +146,14 @@ def sample(moments: Moments) -> tuple[Rows, Floats]:
     return order[taken], 1 / chance[taken]
 
 
-def _standardised(errors: Floats, treated: Mask, weights: Floats) -> Floats:
-    """Each feature's residuals at unit length. A noisier condition would pass for correlation, so the two are
-    first brought to one scale."""
+def _equalising(errors: Floats, strata: Floats) -> Floats:
+    """For each row, what brings its stratum to the others' scale. A noisier one would pass for correlation."""
     squares, scale = errors**2, np.ones(len(errors))
-    conditions = np.stack([~treated, treated]).astype(float)
     for _ in range(2):
-        shares = scale * (squares @ divide(weights, scale @ squares))
-        scale *= divide(conditions.sum(1), conditions @ shares) @ conditions
-    return errors * np.sqrt(scale)[:, None] * np.sqrt(divide(np.ones(1), scale @ squares))
+        shares = scale * (squares @ divide(np.ones(1), scale @ squares))
+        scale *= divide(strata.sum(1), strata @ shares) @ strata
+    return np.sqrt(scale)
+
+
+def _unit(errors: Floats) -> Floats:
+    return divide(errors, np.sqrt((errors**2).sum(0)))

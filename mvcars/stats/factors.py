@@ -1,13 +1,14 @@
-"""Hidden factors: covariates learnt from the data, in the manner of RUV-4."""
+"""Hidden factors: covariates learnt from the data, in the manner of RUV-4 (Gagnon-Bartsch et al. 2013)."""
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Rows, divide, select
-from mvcars.stats.dependence import FEATURES_PER_FACTOR, bulk_width, huber, sample
-from mvcars.stats.linear import Design
+from mvcars.model.design import Design
+from mvcars.stats.arrays import Floats, Rows, divide
+from mvcars.stats.dependence import bulk_width, huber
+from mvcars.stats.fit import Fit
+from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import rough_variance
-from mvcars.stats.moments import measure, residuals
-from mvcars.stats.view import Matrix
+from mvcars.stats.trend import FEATURES_PER_PREDICTOR
 
 # On splits of a tumour cohort, more factors than this share of the residual dimensions cost FDR.
 SHARE_OF_DF = 0.25
@@ -17,27 +18,29 @@ WIDENING = 0.7
 
 
 def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) -> Floats:
-    """Samples by factors. The residuals give each factor within the conditions. Its difference between them
-    is what best explains the effects, by a robust regression, since most features are taken not to change."""
-    moments, _ = measure(matrix, rows, design)
-    usable = moments.estimable & (moments.squares.sum(0) > 0)
-    rows, moments = rows[usable], select(moments, usable)
-    count = min(
-        int(SHARE_OF_DF * moments.df.sum(0).max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_FACTOR
-    )
+    """Samples by factors. The residuals give each factor within the groups. Its part along a group or the slope
+    is what best explains those effects, by a robust regression, since most features are taken not to change."""
+    if design.has_subjects:
+        design = Design(design.group, design.slope, design.covariates)
+    fit = Fit.of(matrix, rows, design)
+    squares, df = fit.squares.sum(0), fit.df.sum(0)
+    count = min(int(SHARE_OF_DF * df.max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_PREDICTOR)
     if not count:
-        return np.empty((len(design.treated), 0))
-    taken, weights = sample(moments)
-    squares, df, leverage = (sums.sum(0)[taken] for sums in (moments.squares, moments.df, moments.leverage))
-    errors = residuals(matrix, rows[taken], design)
-    within = np.linalg.eigh((errors * weights * df / squares) @ errors.T)[1][:, -count:]
-    loadings = within.T @ errors
+        return np.empty((len(design.group), 0))
+    errors = fit.residuals.astype(float)
+    factors = np.linalg.eigh((errors * divide(df, squares)) @ errors.T).eigenvectors[:, -count:]
+    loadings = factors.T @ errors
     rest = rough_variance((squares - (loadings**2).sum(0)).clip(0), (df - count).clip(1))
-    scale = divide(np.ones(1), np.sqrt(rest * leverage))
     # Where the samples are to be centred, a shift that all features share is left for the centring.
-    terms = np.vstack([loadings, np.ones((int(centred), len(taken)))])
-    between = huber(terms * scale, moments.effect[taken] * scale, weights)[:count]
-    return within + np.outer(design.treated, between)
+    terms = np.vstack([loadings, np.ones((int(centred), len(rows)))])
+    is_group = np.arange(design.testable) < design.groups
+    for column, contrast in enumerate(np.eye(design.testable)):
+        change = fit.estimate(contrast - is_group[column] * is_group / design.groups)
+        scale = change.estimable * divide(np.ones(1), np.sqrt(rest * fit.overlap(change, change).sum(0)))
+        if scale.any():
+            between = huber(terms * scale, change.value * scale, np.ones(len(rows)))[:count]
+            factors = factors + np.outer(design.matrix[:, column], between)
+    return factors
 
 
 def leftover_width(z: Floats) -> float:

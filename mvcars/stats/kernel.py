@@ -6,12 +6,13 @@ independent features and many samples. On real noise its FDR is far above α.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from mvcars.stats import student
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, blocks, divide, join
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, blocks, divide
 
 # Features whose local fdr on T alone is at least this stand in for the unchanged ones (Cai et al.'s τ).
 SCREEN = 0.9
@@ -60,8 +61,7 @@ def running_mean(t_or: Floats) -> Floats:
     return (np.bincount(place, t_or).cumsum() / ties.cumsum())[place]
 
 
-@dataclass(frozen=True)
-class _Means:
+class _Means(NamedTuple):
     """One condition's means of the features and parents, with those means' variances and covariance."""
 
     x: Floats
@@ -73,12 +73,11 @@ class _Means:
 
 
 def _statistics(x: Floats, treated: Mask, z: Floats | None) -> tuple[Floats, Floats, Floats]:
-    one, two = (
-        join(
-            [_means(x[rows][:, group], None if z is None else z[rows][:, group]) for rows in blocks(*x.shape)]
-        )
-        for group in (treated, ~treated)
-    )
+    def means(group: Mask) -> _Means:
+        parts = (_means(x[rows][:, group], None if z is None else z[rows][:, group]) for rows in blocks(*x.shape))
+        return _Means(*map(np.concatenate, zip(*parts, strict=True)))
+
+    one, two = means(treated), means(~treated)
     total = one.x_variance + two.x_variance
     floor = VARIANCE_FLOOR * (np.median(total) or total.max() or 1.0)
     first, second = np.maximum(one.x_variance, floor), np.maximum(two.x_variance, floor)

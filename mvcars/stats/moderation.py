@@ -1,46 +1,77 @@
-"""The moderated t-test (Smyth 2004), with a trended prior and a variance of its own in each condition."""
+"""Each feature's variance, borrowing from the other features (Smyth 2004) and from its other strata.
+
+The variance of stratum k of feature f is σ²_f · c_k · r_fk:
+- σ²_f has an inverse-gamma prior around a trend, as in limma;
+- c_k is the stratum's scale over all the features, so that a noisier group keeps its own;
+- r_fk is the feature's own departure from that, with an inverse-gamma prior around 1.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from mvcars.stats.arrays import Floats, divide, median
+from mvcars.stats.constants import TYPICAL_PRIOR_DF
 from mvcars.stats.trend import fit_trend
 
 # Variances below this share of the median come from rounded or tied values; limma has the same floor.
 VARIANCE_FLOOR = 1e-5
 # Degrees of freedom are looked up to this fraction of one.
 DF_STEPS = 16
-# With two degrees of freedom, real noise looks more alike between features than it is: on splits of a tumour
-# cohort the variance of the log variances came out this much too low.
-DUPLICATE_ALLOWANCE = 0.15
-# A ratio fitted to a feature's own residuals makes their pooled variance too small. This multiple of the
-# ratio's uncertainty restores T's unit variance in simulations.
-OVERFIT = 0.2
-# The typical variance of the log variances between features, which evens out the weights in a trend.
-TYPICAL_SPREAD = 0.3
-# About the prior degrees of freedom that real data have.
-ROUGH_PRIOR_DF = 4
+# The variance of the log of an inverse-gamma variable, for each number of degrees of freedom.
 PRIOR_DFS = np.geomspace(1e5, 0.05, 400)
 PRIOR_SPREADS = special.polygamma(1, PRIOR_DFS / 2)
+TYPICAL_SPREAD = float(special.polygamma(1, TYPICAL_PRIOR_DF / 2))
 
 
 @dataclass(frozen=True)
-class Test:
-    variance: Floats  # of one value of unit weight, midway between the conditions on the log scale
-    df: Floats
-    ratios: Floats  # two rows: each condition's variance over `variance`
-    leverage: Floats  # the effect's variance over `variance`
+class Variances:
+    pooled: Floats  # σ², the posterior value
+    df: Floats  # its degrees of freedom, the prior's included
+    scales: Floats  # c, for each stratum
+    departures: Floats  # r, strata by features
+    shares: Floats  # each stratum's share of the feature's residual degrees of freedom
+    doubt: Floats  # half the variance of the log of c · r: the reciprocal of its degrees of freedom
 
     @property
-    def standard_error(self) -> Floats:
-        return np.sqrt(self.variance * self.leverage)
+    def ratios(self) -> Floats:
+        """Each stratum's variance over `pooled`."""
+        return self.scales[:, None] * self.departures
 
-    def inflated(self, factor: float) -> "Test":
-        """The same with its variances multiplied."""
-        return replace(self, variance=self.variance * factor)
+    def df_for(self, shares: Floats) -> Floats:
+        """The degrees of freedom of a variance to which the strata give these shares (Satterthwaite 1946).
+
+        An error in a stratum's ratio matters only as far as its share differs from that of the residuals.
+        Without any borrowing, these are Welch's degrees of freedom.
+        """
+        return 1 / (1 / self.df + ((shares - self.shares) ** 2 * self.doubt).sum(0))
+
+
+def moderate(squares: Floats, df: Floats, predictors: Sequence[Floats], correlation: float) -> Variances:
+    """From sums of squares by stratum. `correlation` is the features' mean square correlation."""
+    df = df * squares.any(1, keepdims=True)  # replicates that are exact copies say nothing of the noise
+    scales, scale_doubt, departure_df = _strata_model(squares, df, correlation)
+    squares, total = squares / scales[:, None], df.sum(0)
+    pooled, posterior_df = moderated_variance(squares.sum(0), total, predictors)
+    shares = divide(df, total)
+    own_df = divide(squares, squares.sum(0)) * total + df * ~squares.any(0)
+    departures = (departure_df + own_df) / (departure_df + df)
+    departures /= np.where(total > 0, (shares * departures).sum(0), 1)
+    doubt = 1 / (departure_df + df) + scale_doubt[:, None]
+    return Variances(pooled, posterior_df, scales, departures, shares, doubt)
+
+
+def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Posterior variances and their degrees of freedom, under a prior that follows the predictors."""
+    logs, precision = log_variances(squares, df)
+    if not precision.any():
+        return np.full(len(df), np.nan), df + 1
+    trend, parameters = fit_trend(logs, precision / (1 + TYPICAL_SPREAD * precision), predictors)
+    prior_df = _df_of(excess_spread(logs - trend, precision, parameters))
+    prior = np.exp(trend + special.digamma(prior_df / 2) - np.log(prior_df / 2))
+    return (prior_df * prior + squares) / (prior_df + df), prior_df + df
 
 
 def typical_variance(squares: Floats, df: Floats) -> float:
@@ -51,12 +82,12 @@ def typical_variance(squares: Floats, df: Floats) -> float:
 
 def rough_variance(squares: Floats, df: Floats) -> Floats:
     """Variances shrunk by a fixed amount, where only a scale is wanted and no test."""
-    return (squares + ROUGH_PRIOR_DF * typical_variance(squares, df)) / (df + ROUGH_PRIOR_DF)
+    return (squares + TYPICAL_PRIOR_DF * typical_variance(squares, df)) / (df + TYPICAL_PRIOR_DF)
 
 
 def log_variances(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
     """Unbiased estimates of the log variances, and their precision, which is 0 where there is no estimate."""
-    known = (squares > 0) & (df > 0.5)
+    known = (squares > 0) & (df > 0.25)
     if not known.any():
         return np.zeros(squares.shape), np.zeros(squares.shape)
     steps = np.rint(df * DF_STEPS).astype(np.intp).clip(1)
@@ -74,63 +105,42 @@ def excess_spread(residuals: Floats, precision: Floats, parameters: int) -> floa
         return np.inf
     squares, noise = residuals**2 * count / (count - parameters), divide(np.ones(1), precision)
     excess = 0.0
-    for _ in range(2):
+    for _ in range(2):  # the two-step estimator of DerSimonian and Kacker (2007)
         weights = (precision / (1 + excess * precision)) ** 2
         excess = max(float(weights @ (squares - noise) / weights.sum()), 0)
     # Few features can look alike by chance. Half a standard error more keeps a small panel's prior modest.
     return excess + np.sqrt(0.5 / weights.sum())
 
 
-def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]) -> tuple[Floats, Floats]:
-    """Posterior variances and their degrees of freedom, under a prior that follows the predictors."""
+def log_scales(logs: Floats, precision: Floats) -> tuple[Floats, Floats]:
+    """Fit log variance = stratum + feature by weighted least squares. Returns the strata's terms, which sum
+    to 0, and the residuals."""
+    shares = divide(precision, precision.sum(0))
+    centred = logs - (shares * logs).sum(0)
+    normal = np.diag(precision.sum(1)) - precision @ shares.T
+    terms = np.linalg.lstsq(normal, (precision * centred).sum(1), rcond=1e-9)[0]
+    return terms, centred - terms[:, None] + terms @ shares
+
+
+def _strata_model(squares: Floats, df: Floats, correlation: float) -> tuple[Floats, Floats, float]:
+    """The scales c, half the variance of their logs, and the prior degrees of freedom of the departures r."""
     logs, precision = log_variances(squares, df)
-    if not precision.any():
-        return np.full(len(df), np.nan), df
-    trend, parameters = fit_trend(logs, precision / (1 + TYPICAL_SPREAD * precision), predictors)
-    spread = excess_spread(logs - trend, precision, parameters) + DUPLICATE_ALLOWANCE * np.mean(df < 2.5)
-    prior_df = np.interp(spread, PRIOR_SPREADS, PRIOR_DFS)
-    prior = np.exp(trend + special.digamma(prior_df / 2) - np.log(prior_df / 2))
-    return (prior_df * prior + squares) / (prior_df + df), prior_df + df
+    terms, residuals = log_scales(logs, precision)
+    total = precision.sum(0)
+    freedom = (np.count_nonzero(precision, axis=0) - 1).clip(0).sum()
+    if not freedom:
+        return np.ones(len(df)), np.zeros(len(df)), float(PRIOR_DFS[0])
+    # DerSimonian and Laird's (1986) estimate of the variance of log r, plus half its standard error.
+    excess = max((precision * residuals**2).sum() - freedom, 0) + np.sqrt(freedom / 2)
+    spread = excess / (total - divide((precision**2).sum(0), total)).sum()
+    # Correlated features share their luck: a few samples that happen to lie close make all the variances
+    # small. So c has a sampling error however many features there are, and is shrunk as far as that explains.
+    information = precision.sum(1)
+    luck = divide(np.ones(1), information) + divide(np.full(1, 2 * correlation), df.max(1))
+    real = max(float(terms @ terms) / max(np.count_nonzero(information) - 1, 1) - luck.mean(), luck.mean())
+    kept = real / (real + luck) * (information > 0)
+    return np.exp(kept * terms), real * (1 - kept) / 2, _df_of(spread)
 
 
-@dataclass(frozen=True)
-class Ratio:
-    """The log of the treatment's variance over the reference's."""
-
-    common: float
-    own: Floats  # each feature's, shrunk to the common one
-    unknown: Floats  # the variance of that
-    trusted: Floats  # the weight that the feature's own values had in it
-
-
-def variance_ratio(squares: Floats, df: Floats, paired: bool) -> Ratio:
-    """Within pairs the conditions' variances cannot be told apart, and are taken to be equal."""
-    logs, precisions = log_variances(squares, df)
-    raw, precision = logs[1] - logs[0], divide(precisions[0] * precisions[1], precisions.sum(0))
-    if paired or np.count_nonzero(precision) < 2:
-        return Ratio(0.0, *np.zeros((3, len(raw))))
-    common = float(precision @ raw / precision.sum())
-    between = excess_spread(raw - common, precision, 1)
-    unknown = between / (1 + between * precision)
-    # The log of a variance from two values is so skewed that following it would only bias the pooled one.
-    trusted = unknown * precision * (df.min(0) > 1.5)
-    return Ratio(common, common + trusted * (raw - common), unknown, trusted)
-
-
-def condition_variances(log_ratio: Floats) -> Floats:
-    """Two rows: each condition's variance over their geometric mean."""
-    half = np.exp(log_ratio / 2)
-    return np.stack([1 / half, half])
-
-
-def moderate(
-    squares: Floats, df: Floats, leverage: Floats, ratio: Ratio, predictors: Sequence[Floats]
-) -> Test:
-    """The error of each feature's effect."""
-    total, ratios = df.sum(0), condition_variances(ratio.own)
-    variance, posterior_df = moderated_variance((squares / ratios).sum(0), total, predictors)
-    parts = leverage * ratios * np.exp(OVERFIT * ratio.unknown * ratio.trusted)
-    # An error in the ratio matters as far as a condition's share of the effect's variance differs from its
-    # share of the residuals. Satterthwaite's rule turns that into lost degrees of freedom.
-    imbalance = parts[0] / parts.sum(0) - divide(df[0], total)
-    return Test(variance, 1 / (1 / posterior_df + imbalance**2 * ratio.unknown / 2), ratios, parts.sum(0))
+def _df_of(spread: float) -> float:
+    return float(np.interp(spread, PRIOR_SPREADS, PRIOR_DFS))

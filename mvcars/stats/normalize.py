@@ -4,80 +4,88 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Rows, blocks, divide, median
-from mvcars.stats.linear import Design
+from mvcars.model.design import Design
+from mvcars.stats.arrays import Floats, Rows, divide, evenly_spaced, median, row_medians
+from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.fit import Fit, Solved
+from mvcars.stats.iteration import until_settled
+from mvcars.stats.linear import Projection
+from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import rough_variance
-from mvcars.stats.moments import measure
-from mvcars.stats.view import Matrix
 
 # With fewer features than this seen in every sample, the best covered ones make up the number.
 MIN_ANCHORS = 100
-# The width of the window around the commonest change, in each feature's standard errors.
-WINDOW = 0.9
+# What is learnt from the anchors is learnt from no more than about this many values.
+ANCHOR_CELLS = 1_000_000
 # The commonest change is less sure than a median, and the residuals do not show that. In simulations it adds
 # this, over the number of features, to T's variance.
 MODE_ERROR = 2.0
-POLISH_STEPS = 4
-MODE_STEPS = 100
 # A step of the mode below this share of a standard error is the last.
 SETTLED = 1e-7
 
 
-def anchors(rows: Rows, gaps: Rows) -> Rows:
+def anchors(matrix: Matrix, rows: Rows, gaps: Rows) -> Rows:
     """Those of the rows that are seen in every sample. A sample that was loaded lightly lacks its weak
     features, so that a median over all that it has would be too high."""
-    return rows[gaps[rows] <= np.sort(gaps[rows])[:MIN_ANCHORS].max(initial=0)]
+    return thinned(matrix, rows[gaps[rows] <= np.sort(gaps[rows])[:MIN_ANCHORS].max(initial=0)])
+
+
+def thinned(matrix: Matrix, rows: Rows) -> Rows:
+    """A sample of the rows over the whole range of levels, in an order that does not depend on the input's."""
+    some = matrix.columns[matrix.samples[:8]]
+    # Unequal weights, since the plain sums of rounded values tie.
+    level = np.nan_to_num(matrix.values[rows[:, None], some]) @ np.sqrt(np.arange(2, 2 + len(some)) + np.pi)
+    return rows[evenly_spaced(level, min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000)))]
 
 
 def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> Floats:
     """The log2 to take off each sample, learnt from the given rows. They sum to zero.
 
-    Within a condition it is the median of ratios. Between the conditions it is the commonest change, which,
-    unlike the median, stays put when a large minority of the features moves one way.
+    Within the model it is the median residual. Along each group and the slope, where the changes lie, it is
+    the commonest change, which, unlike the median, stays put when a large minority of the features moves.
     """
-    shift, measured = np.zeros(len(design.treated)), matrix.columns >= 0
+    shift, measured = np.zeros(len(design.group)), matrix.columns >= 0
     if not len(rows):
         return shift
-    for condition in (measured & ~design.treated, measured & design.treated):
-        if condition.any():
-            part = Matrix(matrix.values, matrix.columns[condition], shift[condition], matrix.counts)
-            shift[condition] = _median_ratios(
-                np.hstack([part.read(rows[b]) for b in blocks(len(rows), len(shift))])
+    values = matrix.read(rows)
+    missing = np.isnan(values)
+    shift = row_medians(values)
+    shift += row_medians(values - shift[:, None] - _means(values - shift[:, None]))
+    # Subjects are left out of this model, so that a subject's loading is in the residuals.
+    fixed = replace(design, blocks=None, block_shrinkage=0) if design.has_subjects else design
+    projection = Projection(fixed, 1.0 - (missing if missing[measured].any() else missing[:, :1]))
+    solved = Solved.by(projection, np.where(missing, 0, values - shift[:, None]))
+    shift += row_medians(np.where(missing, np.nan, solved.residuals))
+
+    fit = Fit.of(replace(matrix, offsets=shift), rows, fixed)
+    variance = rough_variance(fit.squares.sum(0), fit.df.sum(0))
+    present = np.r_[design.membership @ measured > 0, np.zeros(design.slope.shape[1], bool)]
+    for column, contrast in enumerate(np.eye(design.testable)):
+        if column < design.groups:  # against the mean of the groups, so that no group is special
+            contrast = present[column] * (contrast - present / present.sum())
+        change = fit.estimate(contrast)
+        error = np.sqrt(fit.overlap(change, change).sum(0) * variance)
+        if (known := change.estimable & (error > 0)).any():
+            effects = change.value[known]
+            plain = all_unchanged or not fit.squares.any()
+            shift += design.matrix[:, column] * (
+                median(effects) if plain else commonest(effects, error[known])
             )
-    moments, _ = measure(replace(matrix, offsets=shift), rows, design)
-    effect, squares, df, leverage = (
-        values[moments.estimable]
-        for values in (moments.effect, moments.squares.sum(0), moments.df.sum(0), moments.leverage.sum(0))
-    )
-    if all_unchanged or not squares.any():
-        shift += design.treated * (median(effect) if len(effect) else 0)
-    else:
-        shift += design.treated * commonest(effect, np.sqrt(leverage * rough_variance(squares, df)))
     return measured * (shift - shift[measured].mean())
 
 
-def _median_ratios(values: Floats) -> Floats:
-    seen = ~np.isnan(values)
-    if seen.all():
-        values -= values.mean(0)
-        return median(values)
-    # Features that different samples lack have means that depend on the offsets, so alternate.
-    shift = np.zeros(len(values))
-    for _ in range(POLISH_STEPS):
-        centred = values - shift[:, None]
-        centred -= divide(np.nansum(centred, 0), seen.sum(0))
-        rows = zip(centred, seen, strict=True)
-        shift += np.array([median(row[known]) if known.any() else 0 for row, known in rows])
-    return shift
+def _means(values: Floats) -> Floats:
+    return divide(np.nansum(values, 0), (~np.isnan(values)).sum(0))
 
 
 def commonest(effect: Floats, error: Floats) -> float:
-    """The mode of the effects: the middle of their densest half, moved to the nearest peak of density."""
+    """The mode of the effects: the middle of their densest half, moved to the nearest peak of a kernel
+    density in which each effect's bandwidth is its standard error."""
     ordered, half = np.sort(effect), len(effect) // 2
     start = int(np.argmin(ordered[half:] - ordered[: len(ordered) - half]))
-    centre, precision = float(ordered[start : start + half + 1].mean()), 1 / (WINDOW * error)
+    centre, precision = float(ordered[start : start + half + 1].mean()), 1 / error
     squared, settled = precision**2, SETTLED * error.mean()
-    for _ in range(MODE_STEPS):
+    for _ in until_settled("the commonest change"):
         z = (effect - centre) * precision
         near = np.exp(-0.5 * np.minimum(z * z, 600))
         pull, mass = near * z, near @ squared

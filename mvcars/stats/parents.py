@@ -1,122 +1,155 @@
-"""What a feature's parent gives: its level S, its change U, a guess at the variance, the change beyond it."""
+"""What a feature's parent gives: its level S, its change U, and a guess at the feature's variance.
 
+The parent z and its child x were measured on the same samples, so their errors are correlated:
+z = slope · x + rest. S and U are the parent's level and effect, less what the child's effect predicts of them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from mvcars.model.design import Design
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Mask, Rows, divide, select, spread_out
+from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
+from mvcars.stats.fit import Fit, Fitting, Solved
+from mvcars.stats.linear import strata
+from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import (
     TYPICAL_SPREAD,
+    Variances,
     excess_spread,
     log_variances,
-    moderate,
     moderated_variance,
-    variance_ratio,
 )
-from mvcars.stats.moments import Moments, Shared
-from mvcars.stats.primary import Primary
+from mvcars.stats.testing import Test
 from mvcars.stats.trend import FEATURES_PER_PREDICTOR, fit_trend
 
 # When less than this share of a sum of squares is left, the parent is a copy of its child.
 COPY = 1e-10
-# The slopes' prior describes features that did not change, so it is fitted to p-values above this.
-LIKELY_NULL = 0.01
 
 
 @dataclass(frozen=True)
 class Family:
-    """The tested features' parents in one view."""
+    """The fitted features' parents in one view."""
 
-    rows: Rows
-    usable: Mask  # where there is one, and its effect can be estimated
-    moments: Moments
-    shared: Shared
+    rows: Rows  # each one's row in that view; -1 where it has no parent that varies
+    fit: Fit
+    # On the samples that both measured: the fit of the child less its parent, and the residuals' sums of
+    # squares and products by stratum.
+    ratio: Fit
+    xx: Floats
+    xz: Floats
+    zz: Floats
+
+    @property
+    def present(self) -> Mask:
+        return (self.rows >= 0) & self.fit.squares.any(0)
 
 
 @dataclass(frozen=True)
 class Parent:
-    """NaN where there is no usable parent."""
+    """NaN where a feature has no parent, or the parent's values cannot give the contrast."""
 
+    effect: Floats
     level: Floats  # S, on the view's own scale
     change: Floats  # U, as a z-score
 
 
+def fit_families(
+    primary: Matrix, rows: Rows, design: Design, views: Sequence[tuple[Matrix, Rows]]
+) -> tuple[Fit, list[Family]]:
+    """Fit the primary view's rows, and in each other view their parents' rows."""
+    own, by_stratum = Fitting(), strata(design)
+    parents, ratios = ([Fitting() for _ in views] for _ in range(2))
+    sums: list[list[Floats]] = [[] for _ in views]
+    for part in blocks(len(rows), len(design.group)):
+        x = Solved.of(primary, rows[part], design)
+        own.add(x)
+        for view, (matrix, parent_rows) in enumerate(views):
+            z = Solved.of(matrix, parent_rows[part].clip(0), design)
+            parents[view].add(z)
+            shared_x = x.reweighted(divide(2 * x.weights * z.weights, x.weights + z.weights))
+            same = z.weights.shape == shared_x.weights.shape and (z.weights == shared_x.weights).all()
+            shared_z = z if same else Solved.by(shared_x.projection, z.values)
+            ratios[view].add(shared_x.minus(shared_z))
+            a, b = shared_x.residuals, shared_z.residuals
+            sums[view].append(np.stack([by_stratum @ (a * a), by_stratum @ (a * b), by_stratum @ (b * b)]))
+    return own.finish(), [
+        Family(parent_rows, parent.finish(), ratio.finish(), *np.concatenate(products, -1))
+        for (_, parent_rows), parent, ratio, products in zip(views, parents, ratios, sums, strict=True)
+    ]
+
+
 def variance_predictors(family: Family) -> list[Floats]:
     """The parent's noise and level. Noise that follows the child's is left out, or it would count twice."""
-    z, both = family.moments, family.shared
-    fitted = both.df.sum(0) > 1.5
-    rest = _left(z.squares.sum(0), fitted * divide(both.xz.sum(0) ** 2, both.xx.sum(0)))
-    logs, precision = log_variances(rest * family.usable, z.df.sum(0) - fitted)
-    return [np.where(precision > 0, logs, np.nan), np.where(family.usable, z.mean, np.nan)]
+    fitted, present = family.ratio.df.sum(0) > 1.5, family.present
+    explained = fitted * divide(family.xz.sum(0) ** 2, family.xx.sum(0))
+    rest = _left(family.fit.squares.sum(0), explained) * present
+    logs, precision = log_variances(rest, family.fit.df.sum(0) - fitted)
+    return [np.where(precision > 0, logs, np.nan), np.where(present, family.fit.mean, np.nan)]
 
 
-def parent_statistics(x: Primary, family: Family) -> Parent:
-    """U is the parent's effect less what the child's effect predicts of it, over that prediction's error."""
-    usable = family.usable
+def parent_statistics(family: Family, variances: Variances, test: Test) -> Parent:
+    """U is the t of an analysis of covariance, with the slope and the variance moderated.
+
+    Every prior depends on the child only through its null variance, so that none gives T away.
+    """
+    z = family.fit
+    effect = z.estimate(test.contrast)
+    present = family.present & effect.estimable
+    usable = present & test.estimable
     if not usable.any():
-        return Parent(*np.full((2, len(usable)), np.nan))
-    z, both, test = select(family.moments, usable), select(family.shared, usable), select(x.test, usable)
-    effect, ratios, xx = x.effect[usable], test.ratios, (both.xx / test.ratios).sum(0)
-    # U must be independent of T where the child did not change, and there its effect is one more residual.
-    # A large null T means that both variances came out too small, which would else make U large too.
-    extra = effect**2 / test.leverage
-    null_variance = (test.df * test.variance + extra) / (test.df + 1)
-    predictors = [np.log((xx + extra + 0.1 * null_variance) / (both.df.sum(0) + 1.1)), z.mean]
+        return Parent(*np.full((3, len(usable)), np.nan))
+    ratios, null_variance = variances.ratios, test.null_variance(variances)
+    xx, level = (family.xx / ratios).sum(0), np.where(usable, z.mean, np.nan)
+    null_squares = xx + test.effect.value**2 / test.leverage + 0.1 * null_variance
+    noise = np.log(null_squares / (family.ratio.df.sum(0) + test.rank + 0.1))
+    predictors = [np.where(usable, noise, np.nan), level]
 
-    slopes = _slopes(both, ratios)
+    slopes = _slopes(family, ratios, usable)
     rest_df = (z.df.sum(0) - (xx > 0)).clip(0)
-    rest = _left(z.squares.sum(0), (slopes * (2 * both.xz - slopes * both.xx)).sum(0)) * (rest_df > 0.5)
-    rest, rest_df = moderated_variance(rest, rest_df, predictors)
+    rest = _left(z.squares.sum(0), (slopes * (2 * family.xz - slopes * family.xx)).sum(0))
+    rest, rest_df = moderated_variance(rest * (usable & (rest_df > 0.5)), rest_df, predictors)
 
     # Slopes in units of the two noises are much alike across features, and few samples fix each one badly.
-    unit, precision = np.sqrt(rest / null_variance), xx / null_variance
-    own = divide((slopes * both.xx / np.sqrt(ratios)).sum(0), xx) / unit
-    shrunk, uncertainty = _shrink(own, precision, x.p[usable] > LIKELY_NULL, predictors)
+    unit, precision = np.sqrt(rest / null_variance), usable * xx / null_variance
+    own = divide((slopes * family.xx / np.sqrt(ratios)).sum(0), xx) / unit
+    shrunk, uncertainty = _shrink(own, precision, test.p > 0.01, predictors)
     slopes += np.nan_to_num((shrunk - own) * unit) / np.sqrt(ratios)
 
-    covariances = slopes * ratios
-    level = z.mean - (covariances * both.mean_overlap).sum(0) / test.leverage * effect
-    slope = (covariances * both.effect_overlap).sum(0) / test.leverage
-    reach = (np.sqrt(ratios) * both.effect_overlap).sum(0) / test.leverage * effect
+    covariances, scaled = slopes * ratios, test.effect.value / test.leverage
+    overlap, own_overlap = z.overlap(test.effect, effect), z.overlap(effect, effect)
+    predicted = (covariances * overlap).sum(0)
     # The parent follows its child's noise also in the samples that the child's effect says nothing about.
-    unseen = ((slopes * covariances * z.leverage).sum(0) - slope**2 * test.leverage).clip(0) * null_variance
-    variance = rest * (z.leverage.sum(0) + reach**2 * uncertainty / null_variance) + unseen
-    change = student.rough_z_scores((z.effect - slope * effect) / np.sqrt(variance), rest_df)
-    return Parent(spread_out(level, usable), spread_out(change, usable))
-
-
-def beyond_parent(x: Primary, family: Family, paired: bool) -> tuple[Floats, Floats]:
-    """The effect on the log ratio of a feature to its parent, and its moderated p-value."""
-    usable = family.usable & family.shared.estimable & (family.shared.df.sum(0) > 0.5)
-    if not usable.any():
-        return np.full(len(usable), np.nan), np.full(len(usable), np.nan)
-    both = select(family.shared, usable)
-    squares = _left(both.xx + both.zz, 2 * both.xz)
-    test = moderate(
-        squares, both.df, both.leverage, variance_ratio(squares, both.df, paired), [x.level[usable]]
+    unseen = ((slopes * covariances * own_overlap).sum(0) - predicted**2 / test.leverage).clip(0)
+    reach = (np.sqrt(ratios) * overlap).sum(0) * scaled
+    variance = rest * (own_overlap.sum(0) + reach**2 * uncertainty / null_variance) + unseen * null_variance
+    error = np.sqrt(np.where(usable & (variance > 0), variance, np.nan))
+    return Parent(
+        effect=np.where(present, effect.value, np.nan),
+        level=level - (covariances * z.overlap(test.effect, z.level())).sum(0) * scaled,
+        change=student.rough_z_scores((effect.value - predicted * scaled) / error, rest_df),
     )
-    p = student.p_values(both.difference / test.standard_error, test.df)
-    return spread_out(both.difference, usable), spread_out(p, usable)
 
 
 def _left(total: Floats, explained: Floats) -> Floats:
     return np.where(total - explained > COPY * total, total - explained, 0)
 
 
-def _slopes(both: Shared, ratios: Floats) -> Floats:
-    """Of the parent on its child in each condition: the pooled slope, plus a departure from it that, in units
-    of the two noises, is common to all features."""
-    xx, xz = both.xx / ratios, both.xz / ratios
+def _slopes(family: Family, ratios: Floats, usable: Mask) -> Floats:
+    """Of the parent on its child in each stratum: the pooled slope, plus a departure from it that, in units
+    of the two noises, is common to all the features."""
+    xx, xz = family.xx / ratios, family.xz / ratios
     shares, pooled = divide(xx, xx.sum(0)), divide(xz.sum(0), xx.sum(0))
-    rest = _left(both.zz.sum(0), (pooled * (2 * both.xz - pooled * both.xx)).sum(0))
-    unit, weights = np.sqrt(divide(rest, xx.sum(0))), both.df.sum(0) * (rest > 0)
+    rest = _left(family.zz.sum(0), (pooled * (2 * family.xz - pooled * family.xx)).sum(0))
+    unit, weights = np.sqrt(divide(rest, xx.sum(0))), family.ratio.df.sum(0) * (usable & (rest > 0))
     departures = divide(divide(xz - pooled * xx, unit * xx.sum(0)) @ weights, shares @ weights)
     return pooled + unit * (departures[:, None] - departures @ shares)
 
 
 def _shrink(own: Floats, precision: Floats, typical: Mask, predictors: list[Floats]) -> tuple[Floats, Floats]:
-    """Posterior means and variances, under a normal prior around a trend of the typical features."""
+    """Posterior means and variances, under a normal prior around a trend of the features that look unchanged."""
     weights = typical * precision / (1 + TYPICAL_SPREAD * precision)
     if np.count_nonzero(weights) < FEATURES_PER_PREDICTOR or np.isnan(own).any():
         return own, divide(np.ones(1), precision)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvcars.inputs.contrast import plan
+from mvcars.design.plan import plan
 from mvcars.model.dataset import Outline
 from mvcars.model.options import Options
 

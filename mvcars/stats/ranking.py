@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from mvcars.stats import curves, mixture, threshold
+from mvcars.stats import curves, fdr, mixture
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, quantiles
 from mvcars.stats.curves import Basis, Covariate
 from mvcars.stats.dependence import Dependence
@@ -63,6 +63,7 @@ def rank(
     dependence: Dependence,
     families: Rows,
     biased: Mask,
+    signed: bool,
 ) -> Ranking:
     """`families` groups the sampled features by parent. The `biased` features neither teach the ranking nor
     gain from it."""
@@ -71,7 +72,7 @@ def rank(
         flat = mixture.odds(
             mixture.fit_sizes(t[rows], dependence.weights), np.zeros((len(mixture.SHAPES), 1), np.float32)
         )
-        t_or = special.expit(-threshold.evidence(np.broadcast_to(flat, (len(flat), len(t))), t))
+        t_or = special.expit(-fdr.evidence(np.broadcast_to(flat, (len(flat), len(t))), t))
         return Ranking(t_or, bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
 
     bases = [Basis.of(covariate.values) for covariate in covariates]
@@ -81,7 +82,7 @@ def rank(
         return np.concatenate([np.ones((1, len(t[some])), np.float32), *parts])
 
     training, weights = design(rows), dependence.weights * ~biased[rows]
-    prior = curves.prior(covariates, bases, dependence.redundancy)
+    prior = curves.prior(covariates, bases, dependence.redundancy, signed)
     cleaned = dependence.clean(t)
     fit = mixture.fit(cleaned.t, weights, training, prior, families)
     trust = _trust(len(t) * fit.clear_changes, DOUBTED_CURVES * np.sqrt(1 + dependence.redundancy))
@@ -95,12 +96,12 @@ def rank(
     odds = mixture.odds(fit.sizes, shapes)
     ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
     odds /= 1 + odds / ceiling
-    evidence = threshold.evidence(odds, t)
+    evidence = fdr.evidence(odds, t)
     null_share, many = _null_share(odds, dependence)
     null_share[biased] = 1
     null_width = min(cleaned.null_width, cleaned.null_width ** (1 - EXCUSED_WIDTH * many))
     least = bh_q.min() * _within_chance(len(t), dependence)
-    q = threshold.q_values(evidence, odds, null_share, null_width, least)
+    q = fdr.q_values(evidence, odds, null_share, null_width, least)
 
     effects, ends = [], np.cumsum([1, *map(len, bases)])
     for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Rows
+from mvcars.stats.arrays import Floats, Mask, Rows
 
 # Added to counts before the logarithm, as voom does.
 PRIOR_COUNT = 0.5
@@ -26,11 +26,15 @@ class Precision:
 
 @dataclass(frozen=True)
 class Matrix:
+    """A value's weight, the reciprocal of its relative variance, is the product of three kinds."""
+
     values: Floats  # features by the view's own columns; log2 values or counts; NaN where missing
     columns: Rows  # the column of each sample of the design; -1 where the view lacks it
     offsets: Floats  # log2 to take off each sample of the design
     counts: bool = False
-    precision: Precision | None = None
+    precision: Precision | None = None  # of counts
+    sample_weights: Floats | None = None  # for each sample of the design
+    value_weights: Floats | None = None  # in the shape of `values`
 
     @property
     def samples(self) -> Rows:
@@ -46,3 +50,10 @@ class Matrix:
             block = np.log2(block + PRIOR_COUNT)
         block -= np.where(self.columns >= 0, self.offsets, np.nan)[:, None]
         return block
+
+    def weights(self, rows: Rows, missing: Mask) -> Floats:
+        """Samples by features, and 0 where a value is missing. It is one column if all the rows agree."""
+        weights = 1.0 - (missing[:, :1] if (missing == missing[:, :1]).all() else missing)
+        if self.sample_weights is not None:
+            weights *= self.sample_weights[:, None]
+        return weights if self.value_weights is None else weights * self.value_weights[rows].T[self.columns]

@@ -1,0 +1,174 @@
+"""Test many: one hypothesis on the fitted study, from its statistics to its q-values."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mvcars.analysis.study import FittedStudy
+from mvcars.model.design import Hypothesis
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import quoted
+from mvcars.stats import auxiliaries, student
+from mvcars.stats.arrays import Floats, Mask, Rows, divide, median
+from mvcars.stats.curves import Covariate
+from mvcars.stats.dependence import Dependence, sample
+from mvcars.stats.detection import Absence, absence_test, any_absence
+from mvcars.stats.factors import leftover_width
+from mvcars.stats.fdr import benjamini_hochberg
+from mvcars.stats.kernel import kernel_estimate
+from mvcars.stats.moderation import Variances
+from mvcars.stats.parents import Family, Parent, parent_statistics
+from mvcars.stats.ranking import Ranking, rank
+from mvcars.stats.testing import Test, run_test
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Arrays cover the study's fitted features, but for the ranking and BH, which cover the tested."""
+
+    test: Test  # of the values that were seen
+    absence: Absence  # the tests that rest on missing values instead, by position among the fitted
+    tested: Mask
+    p: Floats
+    t: Floats
+    level: Floats  # R
+    others: list[Floats]  # V
+    parents: dict[str, Parent]
+    bh_q: Floats
+    ranking: Ranking
+
+
+def weigh(study: FittedStudy, hypothesis: Hypothesis, alone: bool = False) -> Evidence:
+    """`alone` leaves the auxiliary views out."""
+    variances, families = (study.variances_alone, {}) if alone else (study.variances, study.families)
+    test, variances = _test(study, hypothesis, variances)
+    allowed = has_enough_values(study, hypothesis)[study.rows]
+    p, t, absence, by_gaps = _with_gaps(study, hypothesis, test, allowed)
+    tested = (test.estimable | by_gaps) & allowed
+    if not tested.any():
+        cause = f"No feature has enough values to test {quoted(hypothesis.name)}."
+        fix = "Check the samples of these conditions, or lower min_values."
+        raise InputError(Fault(cause, fix, file="primary"))
+
+    def where_estimable(values: Floats) -> Floats:
+        return np.where(test.estimable, values, np.nan)
+
+    level = where_estimable(auxiliaries.level(study.fit, variances, test))
+    others = auxiliaries.other_contrasts(study.fit, variances, test, hypothesis.contrast)
+    parents = {name: parent_statistics(family, variances, test) for name, family in families.items()}
+    bh_q = benjamini_hochberg(p[tested])
+    unranked = Ranking(bh_q, bh_q)
+    evidence = Evidence(
+        test, absence, tested, p, t, level, [*map(where_estimable, others)], parents, bh_q, unranked
+    )
+    if study.options.method == "kernel":
+        return _as_published(study, hypothesis, evidence)
+    return replace(evidence, ranking=_ranking(study, hypothesis, evidence, families, by_gaps))
+
+
+def has_enough_values(study: FittedStudy, hypothesis: Hypothesis) -> Mask:
+    """For every primary row, whether each group that is compared has `min_values`."""
+    seen = study.coverage.seen[hypothesis.involved[: study.design.groups]]
+    needed = max(study.options.min_values, 2 * (study.options.method == "kernel"))
+    return (seen.min(0) if len(seen) else study.coverage.seen.sum(0)) >= needed
+
+
+def _test(study: FittedStudy, hypothesis: Hypothesis, variances: Variances) -> tuple[Test, Variances]:
+    if study.hidden_factors:
+        plain = run_test(study.fit, variances, hypothesis.contrast)
+        variances = replace(
+            variances, pooled=variances.pooled * leftover_width(plain.t[plain.estimable]) ** 2
+        )
+    return run_test(study.fit, variances, hypothesis.contrast, study.options.min_log2_fold_change), variances
+
+
+def _with_gaps(
+    study: FittedStudy, hypothesis: Hypothesis, test: Test, allowed: Mask
+) -> tuple[Floats, Floats, Absence, Mask]:
+    """The p-values and T with the evidence of groups that lack a feature, and the features that have any."""
+    p, t, absence, by_gaps = test.p.copy(), test.t.copy(), Absence.none(), np.zeros(len(test.p), bool)
+    curve, coverage, contrast = study.detection, study.coverage, hypothesis.contrast
+    if curve and hypothesis.has_sides:
+        lacking = np.flatnonzero(allowed & ~test.estimable)
+        absence = absence_test(
+            curve, coverage, study.rows[lacking], contrast[0], study.options.min_log2_fold_change
+        )
+        absence = replace(absence, rows=lacking[absence.rows])
+        by_gaps[absence.rows] = True
+        p[absence.rows], t[absence.rows] = absence.p, absence.sign * student.normal_sizes(absence.p)
+    elif curve and hypothesis.kind == "joint" and len(contrast) == study.design.groups - 1:
+        by_gaps = allowed & ((coverage.seen == 0) & (coverage.possible > 0)).any(0)[study.rows]
+        gaps = any_absence(curve, coverage, study.rows[by_gaps])
+        # Where the other groups give an F-test too, Bonferroni's correction pays for the two.
+        p[by_gaps] = np.where(test.estimable[by_gaps], 2 * np.minimum(gaps, p[by_gaps]), gaps).clip(max=1)
+        t[by_gaps] = student.normal_sizes(p[by_gaps])
+    return p, t, absence, by_gaps
+
+
+def _ranking(
+    study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence, families: dict[str, Family], by_gaps: Mask
+) -> Ranking:
+    tested = np.flatnonzero(evidence.tested)
+    t = evidence.t[tested]
+    rows, weights = sample(t)
+    shares = evidence.test.shares[:, tested[rows]].sum(1)
+    correlation = study.correlations[int(shares.argmax()) if study.design.has_subjects else 0]
+    signed = hypothesis.kind != "joint" and not study.options.min_log2_fold_change
+    loadings = correlation.loadings(study.fit, tested[rows])
+    dependence = Dependence(
+        rows, weights, loadings if signed else loadings[:0], correlation.mean_square, correlation.df
+    )
+    covariates = [
+        replace(each, values=each.values[tested]) for each in _covariates(study, hypothesis, evidence)
+    ]
+    covariates = [each for each in covariates if not np.isnan(each.values[rows]).all()]
+    neutral = by_gaps[tested] | _survivors(study, hypothesis, study.rows[tested], t)
+    return rank(t, evidence.bh_q, covariates, dependence, _kin(families, tested[rows]), neutral, signed)
+
+
+def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> list[Covariate]:
+    covariates = [Covariate("R", evidence.level)] if study.has_level[""] else []
+    covariates += [Covariate(f"V{n}", values, is_change=True) for n, values in enumerate(evidence.others, 1)]
+    for view, parent in evidence.parents.items():
+        covariates += [Covariate("S", parent.level, view)] if study.has_level[view] else []
+        covariates.append(Covariate("U", parent.change, view, is_change=True))
+    return covariates + [Covariate(name, values) for name, values in study.facts.items()]
+
+
+def _survivors(study: FittedStudy, hypothesis: Hypothesis, rows: Rows, t: Floats) -> Mask:
+    """The incomplete features, if their T is biased. Of a weak feature in a lightly loaded condition only the
+    high values survive, which looks like a rise; a learner would find that pattern and amplify it."""
+    sides = hypothesis.sides[:, : study.design.groups].astype(float)
+    seen, possible = sides @ study.coverage.seen[:, rows], sides @ study.coverage.possible[:, rows]
+    incomplete = (seen < possible).any(0)
+    gap = -np.diff(divide(seen.sum(1), possible.sum(1)))[0]
+    if abs(gap) > 0.02 and incomplete.any() and np.sign(gap) * median(t[incomplete]) > 0.1:
+        return incomplete
+    return np.zeros(len(t), bool)
+
+
+def _kin(families: dict[str, Family], features: Rows) -> Rows:
+    """A code for each of these features, common to those that have one parent in the coarsest view."""
+    codes = np.arange(len(features))
+    for family in families.values():
+        parents = np.where(family.rows[features] >= 0, family.rows[features], -1 - np.arange(len(features)))
+        these = np.unique(parents, return_inverse=True)[1]
+        codes = these if these.max() < codes.max() else codes
+    return codes
+
+
+def _as_published(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> Evidence:
+    """The paper's own T, R and S, with the first auxiliary view. The moderated t and BH stand beside them."""
+    tested, matrix, group = evidence.tested, study.primary.matrix, study.design.group
+    samples = matrix.samples[hypothesis.involved[group[matrix.samples]]]
+    x, z, parents = matrix.read(study.rows[tested])[samples].T, None, dict(evidence.parents)
+    first = next(iter(parents), None)
+    if first is not None:
+        rows = study.families[first].rows[tested]
+        z = np.where(rows >= 0, study.views[first].matrix.read(rows.clip(0))[samples], np.nan).T
+    found = kernel_estimate(x, hypothesis.sides[1][group[samples]], z)
+    t, r, s = np.full((3, len(tested)), np.nan)
+    t[tested], r[tested], s[tested] = found.t, found.r, found.s
+    if first is not None:
+        parents[first] = replace(parents[first], level=s)
+    return replace(evidence, t=t, level=r, parents=parents, ranking=Ranking(found.t_or, found.q_value))

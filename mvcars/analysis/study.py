@@ -1,0 +1,175 @@
+"""Fit once: from a dataset and a plan to everything that the hypotheses share."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mvcars.analysis.centring import check_centring, chosen_normalization, control_rows
+from mvcars.design.plan import Plan
+from mvcars.model.dataset import Dataset, View
+from mvcars.model.design import Design
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.options import Options
+from mvcars.stats.arrays import Floats, Rows
+from mvcars.stats.auxiliaries import was_centred
+from mvcars.stats.dependence import Correlation
+from mvcars.stats.detection import Coverage, DetectionCurve
+from mvcars.stats.factors import hidden_factors
+from mvcars.stats.fit import Fit
+from mvcars.stats.matrix import Matrix
+from mvcars.stats.moderation import Variances, moderate
+from mvcars.stats.normalize import MIN_ANCHORS
+from mvcars.stats.parents import Family, fit_families, variance_predictors
+from mvcars.stats.preparation import Prepared, prepare
+from mvcars.stats.weights import sample_weights, subject_shrinkage
+
+
+@dataclass(frozen=True)
+class FittedStudy:
+    dataset: Dataset
+    plan: Plan
+    options: Options  # with the normalisation that was used
+    primary: Prepared
+    views: dict[str, Prepared]
+    rows: Rows  # the primary rows that were fitted. They are the features of everything below
+    fit: Fit
+    families: dict[str, Family]
+
+    @property
+    def design(self) -> Design:
+        """The plan's, with what was learnt from the data: hidden factors, and the subjects' shrinkage."""
+        return self.fit.design
+
+    @property
+    def hidden_factors(self) -> int:
+        return self.design.covariates.shape[1] - self.plan.design.covariates.shape[1]
+
+    @cached_property
+    def facts(self) -> dict[str, Floats]:
+        return {name: values[self.rows] for name, values in self.dataset.feature_data.items()}
+
+    @cached_property
+    def correlations(self) -> list[Correlation]:
+        """With subjects, features may move together differently within them and between them."""
+        if not self.design.has_subjects:
+            return [Correlation.of(self.fit)]
+        strata = (slice(k, k + 1) if self.fit.squares[k].any() else slice(None) for k in range(2))
+        return [Correlation.of(self.fit, stratum) for stratum in strata]
+
+    @cached_property
+    def variances(self) -> Variances:
+        parents = [each for family in self.families.values() for each in variance_predictors(family)]
+        return self._moderated(parents)
+
+    @cached_property
+    def variances_alone(self) -> Variances:
+        """As they would be without the auxiliary views."""
+        return self._moderated([])
+
+    @cached_property
+    def ratio_variances(self) -> dict[str, Variances]:
+        """Of each feature less its parent."""
+        return {
+            name: moderate(
+                each.ratio.squares * each.present, each.ratio.df, [self.fit.mean], self._mean_square
+            )
+            for name, each in self.families.items()
+        }
+
+    @cached_property
+    def has_level(self) -> dict[str, bool]:
+        """For the primary view (under the empty name) and each other, whether its rows' levels mean anything."""
+        fits = {"": (self.fit, np.ones(len(self.rows), bool))}
+        fits |= {name: (family.fit, family.present) for name, family in self.families.items()}
+        return {name: not was_centred(*fit) for name, fit in fits.items()}
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        """Of every primary row, fitted or not."""
+        return Coverage.of(self.primary.matrix, self.primary.gaps, self.design, self.plan.batches)
+
+    @cached_property
+    def detection(self) -> DetectionCurve | None:
+        if self.primary.matrix.counts or not self.has_level[""]:
+            return None
+        return DetectionCurve.of(self.coverage, self.primary.kept)
+
+    @property
+    def _mean_square(self) -> float:
+        # The subjects' strata have scales that the shrinkage has already fitted.
+        return 0.0 if self.design.has_subjects else self.correlations[0].mean_square
+
+    def _moderated(self, further: list[Floats]) -> Variances:
+        predictors = [self.fit.mean, *self.facts.values(), *further]
+        variances = moderate(self.fit.squares, self.fit.df, predictors, self._mean_square)
+        return replace(variances, pooled=variances.pooled * (1 + self.primary.centring_error))
+
+
+def fit_study(
+    dataset: Dataset, plan: Plan, options: Options, value_weights: Floats | None = None
+) -> FittedStudy:
+    """`value_weights` are those of the primary view's values, where a rollup has given any."""
+    design, controls = plan.design, control_rows(dataset, plan, options)
+    raw, kept = _unprepared(dataset.primary, plan)
+    raw = replace(raw, value_weights=value_weights)
+    primary = prepare(raw, kept, design, options.normalize != "none", controls)
+    if not len(primary.anchors):
+        raise _nothing_to_test()
+    check_centring(primary, plan, options)
+    options = options.model_copy(update={"normalize": chosen_normalization(primary, design, options)})
+    centre = options.normalize != "none"
+    if options.hidden_factors:
+        factors = hidden_factors(primary.matrix, primary.anchors, design, centre)
+        design = replace(design, covariates=np.hstack([design.covariates, factors]))
+    if options.hidden_factors or options.method == "kernel":
+        primary = prepare(raw, kept, design, centre, controls)
+    if design.has_subjects:
+        design = replace(design, block_shrinkage=subject_shrinkage(primary.matrix, primary.anchors, design))
+    views = {
+        name: prepare(
+            *_unprepared(other.view, plan), design, centre and len(other.view.values) >= MIN_ANCHORS
+        )
+        for name, other in dataset.auxiliaries.items()
+    }
+    if options.method != "kernel":
+        primary = _weighted(primary, design)
+
+    # The complete rows come first, so that their blocks can share one projection.
+    rows = np.flatnonzero(primary.informative)
+    rows = rows[np.argsort(primary.gaps[rows] > primary.gaps[rows].min(), kind="stable")]
+    parents = []
+    for name, view in views.items():
+        parent = dataset.auxiliaries[name].parent_rows[rows]
+        parents.append((view.matrix, np.where(view.informative[parent], parent, -1)))
+    fit, families = fit_families(primary.matrix, rows, design, parents)
+    if not fit.squares.any():
+        raise _nothing_to_test()
+    return FittedStudy(
+        dataset, plan, options, primary, views, rows, fit, dict(zip(views, families, strict=True))
+    )
+
+
+def _unprepared(view: View, plan: Plan) -> tuple[Matrix, np.ndarray]:
+    """The view in the order of the plan's samples, and which of its rows are features."""
+    kept = np.ones(len(view.values), bool)
+    for rows in view.set_aside.values():
+        kept[rows] = False
+    places = {sample: column for column, sample in enumerate(view.samples)}
+    columns = np.array([places.get(sample, -1) for sample in plan.samples])
+    return Matrix(view.values, columns, np.zeros(len(columns)), view.counts), kept
+
+
+def _weighted(view: Prepared, design: Design) -> Prepared:
+    if len(view.anchors) < MIN_ANCHORS:
+        return view
+    return replace(
+        view, matrix=replace(view.matrix, sample_weights=sample_weights(view.matrix, view.anchors, design))
+    )
+
+
+def _nothing_to_test() -> InputError:
+    cause = "No feature has values that vary within a condition."
+    return InputError(
+        Fault(cause, "Give the replicates' own values, not their means or copies.", file="primary")
+    )

@@ -1,0 +1,82 @@
+"""The auxiliaries that the primary view gives by itself: the level R, and the other groups' contrasts V.
+
+One rule builds every auxiliary: take a linear summary of the data, and subtract its regression on the effect
+that is tested. With normal errors, what is left is independent of T wherever that effect is zero.
+"""
+
+import numpy as np
+
+from mvcars.stats import student
+from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, divide, evenly_spaced, median
+from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.fit import Estimate, Fit
+from mvcars.stats.linear import Projection
+from mvcars.stats.moderation import Variances
+from mvcars.stats.testing import Test
+
+# The leading components of the other contrasts that serve as auxiliaries.
+COMPONENTS = 2
+# Means that vary between features by less than this share of their standard error were centred beforehand.
+CENTRED = 0.85
+
+
+def level(fit: Fit, variances: Variances, test: Test) -> Floats:
+    """R, on the data's own scale."""
+    return (
+        fit.mean - _covariance(fit, variances, fit.level(), test.effect) / test.leverage * test.effect.value
+    )
+
+
+def other_contrasts(fit: Fit, variances: Variances, test: Test, tested: Floats) -> list[Floats]:
+    """V: z-scores of the main ways in which the groups differ, apart from the `tested` contrasts."""
+    found = []
+    for contrast in _leading_contrasts(fit, variances, tested):
+        other = fit.estimate(contrast)
+        slope = _covariance(fit, variances, other, test.effect) / test.leverage
+        left = _covariance(fit, variances, other, other) - slope**2 * test.leverage
+        error = np.sqrt(np.where(other.estimable & (left > 0), left, np.nan) * test.null_variance(variances))
+        found.append(student.rough_z_scores((other.value - slope * test.effect.value) / error, variances.df))
+    return found
+
+
+def was_centred(fit: Fit, rows: Mask) -> bool:
+    """Whether each row was centred, on all the samples or on one group. Its level then only repeats T."""
+    known = np.flatnonzero(rows & (fit.squares.min(0) > 0))
+    if not len(known):
+        return False
+    known = known[evenly_spaced(fit.squares.sum(0)[known], SAMPLE_FEATURES // 10)]
+    sizes = fit.design.membership.sum(1, keepdims=True)
+    means, variances = fit.coefficients[: fit.design.groups, known], divide(fit.squares, fit.df)[:, known]
+    if fit.design.blocks is not None:  # the groups' coefficients are then relative to one of them
+        means = means - (sizes * means).sum(0) / sizes.sum() + fit.mean[known]
+    if fit.design.has_subjects:
+        variances = variances.mean(0) * np.ones_like(sizes)
+    errors = np.vstack([variances / sizes, (variances * sizes).sum(0) / sizes.sum() ** 2])
+    means = np.vstack([means, fit.mean[known]])
+    return bool(median((means - median(means)[:, None]) ** 2 / errors).min() < (CENTRED * NORMAL_MAD) ** 2)
+
+
+def _covariance(fit: Fit, variances: Variances, one: Estimate, other: Estimate) -> Floats:
+    return (fit.overlap(one, other) * variances.ratios).sum(0)
+
+
+def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats:
+    """Contrasts that are uncorrelated with the tested ones and each other, and along which features vary most."""
+    design = fit.design
+    if design.testable - 1 <= len(tested):
+        return np.empty((0, design.testable))
+    complete = Projection(design, np.ones((len(design.group), 1)))
+    covariance = complete.inverse[: design.testable, : design.testable, 0]
+    # A contrast has weights that sum to 0 over the groups, and must be one that the design can estimate.
+    is_group = np.arange(design.testable) < design.groups
+    constraints = np.vstack([is_group, tested @ covariance, complete.aliased(np.eye(design.testable))])
+    free = np.linalg.svd(constraints).Vh[np.linalg.matrix_rank(constraints, rtol=1e-9) :]
+    if not len(free):
+        return free
+    free = np.linalg.solve(np.linalg.cholesky(free @ covariance @ free.T), free)
+    whole = fit.df.sum(0) > fit.df.sum(0).max() - 0.5
+    scores = free @ fit.coefficients[:, whole] / np.sqrt(variances.pooled[whole])
+    # No feature counts for more than a typical large change, so that a few huge ones do not set the axes.
+    scores /= np.sqrt(len(free) + (scores**2).sum(0))
+    axes = np.linalg.eigh(scores @ scores.T).eigenvectors.T[::-1][:COMPONENTS] @ free
+    return axes * np.sign(np.take_along_axis(axes, np.abs(axes).round(9).argmax(1, keepdims=True), 1))

@@ -1,0 +1,100 @@
+"""The moderated t or F of one hypothesis, and T: the same evidence as a z-score."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from mvcars.stats import student
+from mvcars.stats.arrays import Floats, Mask, divide
+from mvcars.stats.fit import Estimate, Fit
+from mvcars.stats.linear import Projection, invert
+from mvcars.stats.moderation import Variances
+
+# A direction that a feature's values do not fix is given this variance, which takes it out of an F-test.
+UNKNOWN = 1e6
+
+
+@dataclass(frozen=True)
+class Test:
+    """Numbers mean nothing where `estimable` is false.
+
+    An F-test has one contrast for each feature too: the direction in which it departs from the null. Under
+    the null that direction is independent of F, so the auxiliaries can be built on it as for a t-test.
+    """
+
+    contrast: Floats  # testable columns, by features for an F-test
+    effect: Estimate
+    estimable: Mask
+    leverage: Floats  # the effect's variance over the feature's pooled variance
+    shares: Floats  # each stratum's share of that
+    error: Floats  # the effect's standard error
+    df: Floats
+    rank: Floats  # how many coefficients are tested
+    p: Floats
+    # Under the null T is standard normal or, where it has no sign, the size of a standard normal.
+    t: Floats
+
+    def null_variance(self, variances: Variances) -> Floats:
+        """The feature's variance with its effect counted as more residuals, which it is under the null.
+
+        It is then independent of T, by Basu's theorem. The usual variance is not: it is small when T is large.
+        """
+        return (variances.df * variances.pooled + self.effect.value**2 / self.leverage) / (
+            variances.df + self.rank
+        )
+
+
+def run_test(fit: Fit, variances: Variances, contrast: Floats, least: float = 0.0) -> Test:
+    """With `least`, the null is that the effect is no larger than that (McCarthy and Smyth 2009)."""
+    joint = len(contrast) > 1
+    if joint:
+        direction, by_stratum = _departure(fit, variances.scales, contrast)
+        rank = by_stratum.sum(0).round()
+    else:
+        direction, rank = contrast[0], np.ones(len(fit.mean))
+    effect = fit.estimate(direction)
+    parts = fit.overlap(effect, effect) * variances.ratios
+    estimable = (rank > 0 if joint else effect.estimable) & (variances.pooled > 0)
+    leverage = np.where(parts.any(0), parts.sum(0), 1)
+    if joint:
+        parts = by_stratum * variances.departures / rank.clip(1)
+    shares = divide(parts, parts.sum(0))
+    error, df = np.sqrt(variances.pooled * np.where(parts.any(0), parts.sum(0), 1)), variances.df_for(shares)
+    t = effect.value / error
+    if joint:
+        p, z = student.f_test(t**2, rank.clip(1), df)
+    elif least:
+        beyond, far = np.abs(t) - least / error, np.abs(t) + least / error
+        p = np.minimum(special.stdtr(df, -beyond) + special.stdtr(df, -far), 1)
+        z = np.copysign(student.z_scores(beyond, df, p), t)
+    else:
+        p = student.p_values(t, df)
+        z = student.z_scores(t, df, p)
+    return Test(direction, effect, estimable, leverage, shares, error, df, rank, p, z)
+
+
+def _departure(fit: Fit, scales: Floats, contrast: Floats) -> tuple[Floats, Floats]:
+    """For estimates b with unscaled covariance V: the contrast whose value is √(b'V⁻¹b), and each stratum's
+    part of the trace of V⁻¹V, which sums to the number of coefficients that the feature's values fix."""
+    estimates = [(contrast @ fit.coefficients[:, part]) for part in fit.parts]
+    solve = partial(_solve_block, contrast, fit.strata, scales)
+    solved = fit.over_blocks(solve, fit.projections, estimates)
+    return contrast.T @ solved[: len(contrast)], solved[len(contrast) :]
+
+
+def _solve_block(
+    contrast: Floats, strata: Floats, scales: Floats, projection: Projection, b: Floats
+) -> Floats:
+    rows = contrast[..., None]
+    influences = np.stack([projection.influence(row) for row in rows]) * np.sqrt(scales @ strata)[:, None]
+    aliased = np.stack([projection.aliased(row) for row in rows])
+    # Features by coefficients by whitened rows, which is the order in which matmul stacks.
+    influences, aliased = (np.ascontiguousarray(each.transpose(2, 0, 1)) for each in (influences, aliased))
+    covariance = np.ascontiguousarray((influences @ influences.mT + UNKNOWN * aliased @ aliased.mT).T)
+    precision, _ = invert(covariance, np.einsum("iif->if", covariance).copy())
+    traces = strata @ (np.ascontiguousarray(precision.T) @ influences * influences).sum(1).T
+    direction = np.einsum("ijf,jf->if", precision, b)
+    direction = divide(direction, np.sqrt((direction * b).sum(0).clip(0)))
+    return np.vstack([direction, np.broadcast_to(traces, (len(traces), b.shape[1]))])
