@@ -79,7 +79,7 @@ def checked_design(
             "Adjust for fewer columns, or add samples.",
             place=f"option {terms[-1].option if terms else 'condition'}",
         )
-    elif design.has_subjects and projection.df[1].sum() < 0.5:
+    elif design.has_subjects and projection.df[len(group) :].sum() < 0.5:
         findings.fault(
             f"The model leaves no two values of {quoted(_blocks(terms).name)} to compare like with like, so "  # type: ignore[union-attr]
             "the variation between subjects is unknown.",
