@@ -1,16 +1,17 @@
 """One analysis: its progress, then its report, and what can be done with it."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import JSONResponse
 
 from app import jobs, reports, results
-from app.http.documents import TableFormat
+from app.http.problems import Problem
 from app.pages.routing import PageRoute
 from app.pages.sessions import Visitor
-from app.pages.templating import page, redirect
+from app.pages.templating import framable, page, redirect, saved_as
 from mvcars.jobs.models import DatasetRecord, JobRecord
+from mvcars.outputs.formats import FORMATS
 
 router = APIRouter(prefix="/analyses/{job_id}", route_class=PageRoute)
 
@@ -35,39 +36,25 @@ async def watch_progress(visitor: Visitor, job_id: str) -> Response:
 
 @router.get("/report")
 async def show_report(visitor: Visitor, job_id: str) -> Response:
-    """The report keeps its own policy and sandbox, but this site may frame it."""
-    response = await reports.report(visitor, await visitor.succeeded_job(job_id))
-    policy = response.headers["Content-Security-Policy"]
-    response.headers["Content-Security-Policy"] = policy.replace("ancestors 'none'", "ancestors 'self'")
-    return response
+    """The report keeps its own policy, whose sandbox shuts it off from the session."""
+    return framable(await reports.report(visitor, await visitor.succeeded_job(job_id)))
 
 
-@router.get("/report.html")
-async def download_report(visitor: Visitor, job_id: str) -> Response:
-    response = await reports.report(visitor, await visitor.succeeded_job(job_id))
-    response.headers["Content-Disposition"] = f'attachment; filename="{job_id}-report.html"'
-    return response
-
-
-@router.get("/ranks.rnk")
-async def download_ranks(visitor: Visitor, job_id: str, comparison: str | None = None) -> Response:
-    return await results.ranks(visitor, await visitor.succeeded_job(job_id), comparison)
-
-
-@router.get("/{table}.{format}")
-async def download_table(
-    visitor: Visitor,
-    job_id: str,
-    table: Literal["results", "normalized"],
-    format: TableFormat,
-    comparison: str | None = None,
-) -> Response:
+@router.get("/files/{name}")
+async def download(visitor: Visitor, job_id: str, name: str, comparison: str | None = None) -> Response:
     job = await visitor.succeeded_job(job_id)
-    match table:
-        case "results":
-            return await results.table(visitor, job, format, comparison)
-        case "normalized":
-            return await results.normalized(visitor, job, format)
+    match name.split("."):
+        case ["report", "html"]:
+            response = await reports.report(visitor, job)
+        case ["ranks", "rnk"]:
+            response = await results.ranks(visitor, job, comparison)
+        case ["results", extension] if extension in FORMATS:
+            response = await results.table(visitor, job, extension, comparison)
+        case ["normalized", extension] if extension in FORMATS:
+            response = await results.normalized(visitor, job, extension)
+        case _:
+            raise Problem("not_found")
+    return saved_as(response, await visitor.get(DatasetRecord, job.dataset_id), comparison, name)
 
 
 @router.post("/share")

@@ -13,9 +13,10 @@ from mvcars.model.options import Options
 # The comparisons that have a box to tick. Any other is a line of text.
 TICKED = ("all_pairs", "any", "interaction")
 NAMED_LINE = re.compile(r"(?P<name>[^=`]+)=(?P<expression>.*)")
+DECIMALS = ("alpha", "min_log2_fold_change")
 SINGLE = (
     *("reference", "treatment", "slope", "subject", "pair", "rollup", "normalize"),
-    *("alpha", "min_log2_fold_change", "min_values", "method", "hidden_factors", "calibrate"),
+    *(*DECIMALS, "min_values", "method", "hidden_factors", "calibrate"),
 )
 SEVERAL = ("batch", "adjust", "exclude_samples")
 
@@ -24,6 +25,7 @@ def to_options(form: ImmutableMultiDict[str, Any], earlier: Mapping[str, Any]) -
     """What the form asks for. The options that it has no field for stay as an `earlier` job had them."""
     values = {name: value for name, value in earlier.items() if name not in (*SINGLE, "condition")}
     values |= {name: form[name] for name in SINGLE if form.get(name)}
+    values |= {name: values[name].replace(",", ".") for name in DECIMALS if name in values}
     values |= {name: form.getlist(name) for name in SEVERAL}
     values["comparisons"] = _comparisons(form.getlist("ticked"), form.get("comparisons", ""))
     if columns := form.getlist("condition"):

@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from structlog.contextvars import get_contextvars
 
 from app.http.problems import explain
-from app.pages.templating import page, redirect, root
+from app.pages.templating import framable, page, redirect, root
 from mvcars.model.errors import Fault
 
 # The problems that the API words for programmers.
@@ -89,4 +89,4 @@ def _refusal(request: Request, status: int, detail: str, faults: Iterable[Fault]
         detail += f" Whoever runs the server can look up request {get_contextvars().get('request_id')}."
     if _from_script(request):
         return JSONResponse({"faults": for_fields(faults) or [{"text": detail}]}, status)
-    return page(request, "refusal.html", status, detail=detail)
+    return framable(page(request, "refusal.html", status, detail=detail))  # it may stand in for a report

@@ -10,7 +10,7 @@ from app import datasets
 from app.http.caller import MAX_CURSOR, Caller, Paging
 from app.pages.routing import PageRoute
 from app.pages.sessions import Visitor
-from app.pages.templating import page, redirect, study_name
+from app.pages.templating import page, redirect, saved_as, study_name
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.model.dataset import Outline
 from mvcars.outputs.formats import FORMATS
@@ -51,9 +51,9 @@ async def study_page(visitor: Visitor, dataset_id: str, cursor: Cursor = None) -
 @router.get("/studies/{dataset_id}/samples.xlsx")
 async def download_sheet(visitor: Visitor, dataset_id: str) -> Response:
     """So that what was typed on the page can serve again, with other files."""
-    content = await datasets.inspect(visitor, await visitor.get(DatasetRecord, dataset_id), sheet_workbook)
-    disposition = {"Content-Disposition": 'attachment; filename="samples.xlsx"'}
-    return Response(content, headers=disposition, media_type=FORMATS["xlsx"])
+    dataset = await visitor.get(DatasetRecord, dataset_id)
+    content = await datasets.inspect(visitor, dataset, sheet_workbook)
+    return saved_as(Response(content, media_type=FORMATS["xlsx"]), dataset, "samples.xlsx")
 
 
 @router.post("/studies/{dataset_id}/delete")

@@ -1,11 +1,12 @@
 """Templates into pages, and the addresses between them."""
 
+import re
 from collections.abc import Collection
 from itertools import islice
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -22,6 +23,7 @@ HEADERS = {
 }
 # A study's name is one of its dataset's tags, so that programs can give it and find it too.
 NAME_TAG = "name:"
+NOT_IN_FILE_NAMES = re.compile(r"[^\w.-]+")
 
 
 def study_name(dataset: DatasetRecord) -> str:
@@ -61,6 +63,21 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> H
     key = getattr(request.state, "key", None)
     html = TEMPLATES.get_template(template).render(root=root(request), project=key and key.project, **values)
     return HTMLResponse(html, status, HEADERS)
+
+
+def framable(response: Response) -> Response:
+    """Let this site, and no other, show the response in a frame."""
+    policy = response.headers["Content-Security-Policy"]
+    response.headers["Content-Security-Policy"] = policy.replace("ancestors 'none'", "ancestors 'self'")
+    return response
+
+
+def saved_as(response: Response, dataset: DatasetRecord, *ending: str | None) -> Response:
+    """Make the response a download, named after its study."""
+    parts = (NOT_IN_FILE_NAMES.sub("_", part)[:60] for part in (study_name(dataset), *ending) if part)
+    name = quote("-".join(parts).lstrip("."))
+    response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{name}"
+    return response
 
 
 def redirect(request: Request, path: str) -> RedirectResponse:

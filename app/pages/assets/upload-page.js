@@ -12,6 +12,7 @@ const SETTLE_MS = 600;
 const form = document.getElementById("upload");
 const bar = form.querySelector("progress");
 const editButton = document.getElementById("edit-sheet");
+const studyName = document.getElementById("study-name");
 const server = latestOnly();
 const slots = new FileSlots(form, filesChanged);
 const editor = new SheetEditor(document.getElementById("editor"), previewSoon);
@@ -38,6 +39,8 @@ editButton.addEventListener("click", () => {
   editor.table.querySelector("input").focus();
   preview();
 });
+studyName.value = sessionStorage.getItem(studyName.id) ?? "";
+studyName.addEventListener("input", () => sessionStorage.setItem(studyName.id, studyName.value));
 onSubmit(form, save);
 
 function filesChanged(names) {
@@ -80,23 +83,28 @@ async function showPreview() {
 }
 
 async function save() {
+  const wasShown = editor.isOpen || slots.files.has("samples");
   await previewing;
   clearTimeout(timer);
   if (!slots.files.has("primary")) {
     return showFaults(form, [{ field: "primary", text: "Add your table of measurements." }]);
   }
-  if (!slots.files.has("samples") && !editor.isOpen) {
-    await showPreview();
-    return form.querySelector(".fault")?.focus();
+  // Guessed conditions are never stored before the person has had them on the page.
+  if (!wasShown) {
+    if (!editor.isOpen) await showPreview();
+    return (form.querySelector(".fault") ?? editor.table.querySelector("[type=text]"))?.focus();
   }
   if (editor.isOpen && editor.blanks().length) return askForConditions(editor.blanks());
 
   const sent = body();
-  const name = document.getElementById("study-name").value.trim();
-  if (name) sent.set("tags", form.dataset.nameTag + name);
+  if (studyName.value.trim()) sent.set("tags", form.dataset.nameTag + studyName.value.trim());
   const answer = await upload(form.action, sent);
-  if (answer?.location) return location.assign(answer.location);
   if (!answer) return;
+  if (answer.location) {
+    sessionStorage.removeItem(studyName.id);
+    idle("");
+    return location.assign(answer.location);
+  }
   showFaults(form, answer.faults);
   idle("");
 }

@@ -1,0 +1,71 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import CHROMIUM, MISSING, chromium
+from benchmarks.service.stack import PATIENCE_SECONDS
+
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+
+
+@pytest.fixture
+def lab(service, new_project):
+    """Made in a thread, since Playwright keeps an event loop running in this one."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(new_project, service).result()
+
+
+@pytest.fixture
+def visitor(service):
+    """Makes clients that keep cookies and send an Origin, as a browser does. With a key, they sign in."""
+    clients = []
+
+    def make(key=None):
+        client = httpx.Client(base_url=service.url, headers={"Origin": service.url}, timeout=PATIENCE_SECONDS)
+        clients.append(client)
+        assert key is None or client.post("/sign-in", data={"key": key}).status_code == 303
+        return client
+
+    yield make
+    for client in clients:
+        client.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip(MISSING)
+    with chromium() as opened:
+        yield opened
+
+
+@pytest.fixture
+def tab(browser):
+    """A signed-out tab. The test fails if a page throws, breaks its policy, or asks another host."""
+    trouble = []
+
+    def logged(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:  # as a refusal logs
+            trouble.append(message.text)
+
+    with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
+        context.set_default_timeout(PATIENCE_SECONDS * 1000)
+        page = context.new_page()
+        page.on("pageerror", lambda error: trouble.append(error.stack))
+        page.on("console", logged)
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        own = ("http://127.0.0.1:", "blob:", "data:")
+        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+        yield page
+    assert trouble == []
+
+
+@pytest.fixture
+def page(tab, service, lab, visitor):
+    """A tab that is signed in to `lab`. Its frames stay empty, because a report is slow to draw."""
+    [(name, value)] = visitor(lab.key).cookies.items()
+    tab.context.add_cookies([{"name": name, "value": value, "url": service.url}])
+    tab.route("**/report", lambda route: route.fulfill(body=""))
+    return tab

@@ -1,0 +1,62 @@
+"""The guesses that the pages offer, and the comparison form's meaning."""
+
+import pytest
+from starlette.datastructures import FormData
+
+from app.pages.questions import to_fields, to_options
+from app.pages.suggestions import baseline_among, conditions_from
+from mvcars import InputError
+from mvcars.model.options import Options
+
+
+@pytest.mark.parametrize(
+    ("names", "conditions"),
+    [
+        ("WT1 WT2 KO1 KO2", "WT WT KO KO"),
+        ("Adnp_IP04 Adnp_IP05 RBC_ctrl_IP01 RBC_ctrl_IP02", "Adnp Adnp RBC_ctrl RBC_ctrl"),
+        ("run_A_Beta_01 run_B_Beta_01 run_A_Gamma_01 run_B_Gamma_01", "A B A B"),
+        ("0.5uM_r1 0.5uM_r2 0.25uM_r1 0.25uM_r2", "0.5uM 0.5uM 0.25uM 0.25uM"),
+        ("x_day1_a x_day1_b x_day10_a x_day10_b", "day1 day1 day10 day10"),
+        ("WT_1 WT_2 WT_drug_1 WT_drug_2", "WT WT WT_drug WT_drug"),
+        ("ctl_1 ctl_2 ko_1 ko_2 blank", "ctl ctl ko ko ?"),
+        ("S1 S2 S3 S4", "? ? ? ?"),
+        ("1 2 3 4", "? ? ? ?"),
+        ("", ""),
+    ],
+)
+def test_conditions_from_names(names, conditions):
+    assert [each or "?" for each in conditions_from(names.split())] == conditions.split()
+
+
+def test_a_baseline_is_offered_only_where_one_name_says_so():
+    assert baseline_among(["Adnp", "RBC_ctrl"]) == "RBC_ctrl"
+    assert baseline_among(["WT:drug", "KO:vehicle"]) is None
+    assert baseline_among(["growth", "abnormal"]) is None
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"reference": "a", "treatment": "b", "alpha": 0.1, "batch": ["x", "y"], "calibrate": True},
+        {"condition": ["sex", "time"], "comparisons": ["all_pairs", "interaction", "`a=1` - b"]},
+        {"comparisons": {"any": "any", "both": "(a + b) / 2 - c"}, "exclude_samples": ["s, 1"]},
+        {"slope": "dose", "subject": "rat", "min_log2_fold_change": 0.5849625007, "normalize": "none"},
+    ],
+)
+def test_a_rerun_asks_what_the_first_run_asked(values):
+    options = Options(**values)
+    fields = {
+        name: each if isinstance(each, list | tuple) else [each] for name, each in to_fields(options).items()
+    }
+    form = FormData([(name, str(value)) for name, each in fields.items() for value in each if value])
+    assert to_options(form, options.model_dump()) == options
+
+
+def test_a_rerun_drops_what_was_cleared():
+    earlier = Options(reference="a", treatment="b", batch=["x"], hidden_factors=True).model_dump()
+    assert to_options(FormData(reference="a", alpha="0,1"), earlier) == Options(reference="a", alpha=0.1)
+
+
+def test_two_contrasts_cannot_share_a_name():
+    with pytest.raises(InputError, match="Two comparisons are called 'x'"):
+        to_options(FormData(comparisons="x = a - b\r\nx = a - c"), {})

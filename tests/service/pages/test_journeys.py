@@ -1,0 +1,325 @@
+"""The web application as people use it, in Chromium."""
+
+import io
+import re
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from benchmarks.browser import READY
+from benchmarks.service.stack import PATIENCE_SECONDS, until
+
+MARKUP = '<img src=x onerror=alert(1)>, "é"'
+DROP = """([target, files]) => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, text] of files) dataTransfer.items.add(new File([text], name));
+  const drop = new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true });
+  document.querySelector(target).dispatchEvent(drop);
+}"""
+
+
+def table(samples, features=300, changed=()):
+    """Log2 values. The first 20 features are 3 higher in the `changed` samples."""
+    random = np.random.default_rng(0)
+    values = random.normal(20, 2, (features, 1)) + random.normal(0, 0.3, (features, len(samples)))
+    values[:20, np.isin(samples, changed)] += 3
+    return pd.DataFrame(values.round(3), pd.Index([f"gene{n}" for n in range(features)], name="id"), samples)
+
+
+def drop(page, files, target="h1"):
+    page.evaluate(DROP, [target, list(files.items())])
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def fault(page, field):
+    return page.locator(f"#faults-{field} .fault")
+
+
+def finished_job(page, lab):
+    page.wait_for_selector("iframe")
+    return lab.client.job(page.url.rpartition("/")[2])
+
+
+def run(page, lab):
+    press(page, "Run the analysis")
+    return finished_job(page, lab)
+
+
+def downloaded(page, control):
+    with page.expect_download() as started:
+        control.click()
+    return started.value.suggested_filename, started.value.path().read_bytes()
+
+
+def tab_to(page, selector):
+    for _ in range(60):
+        if page.evaluate("selector => document.activeElement.matches(selector)", selector):
+            return
+        page.keyboard.press("Tab")
+    raise AssertionError(f"the keyboard does not reach {selector}")
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
+    names = ["ctrl_1", "ctrl_2", "ctrl_3", "ko_1", "ko_2", "ko_3"]
+    frame = table(names, changed=names[3:]).assign(score=np.arange(300) * 1e6)
+    page.goto(f"{service.url}/studies/new")
+    drop(page, {"proteins.csv": frame.to_csv()})
+    expect(page.get_by_label("condition of ko_2")).to_have_value("ko")
+    page.get_by_label("Name of the study").fill(MARKUP)
+    for name in names[3:]:
+        page.get_by_label(f"condition of {name}").fill(MARKUP)
+    press(page, "Continue")
+    expect(fault(page, "editor")).to_contain_text("One sample has no condition")
+    expect(page.get_by_label("condition of score")).to_be_focused()
+    page.get_by_label("Use score").uncheck()
+
+    page.get_by_label("A further column's name").fill("day")
+    page.keyboard.press("Enter")
+    page.context.grant_permissions(["clipboard-write"])
+    page.evaluate("navigator.clipboard.writeText('mon\\r\\ntue\\r\\nmon\\r\\ntue\\r\\nmon\\r\\ntue\\r\\n')")
+    page.keyboard.press("Control+V")
+    expect(page.get_by_label("day of ko_3")).to_have_value("tue")
+
+    page.reload()
+    drop(page, {"proteins.csv": frame.to_csv()}, "[data-slot=primary]")
+    expect(page.locator("#account-primary")).to_contain_text("300 features in 6 samples")
+    expect(page.locator("#editor .chips li")).to_have_text(["ctrl 3", f"{MARKUP} 3"])
+    expect(page.get_by_label("Name of the study")).to_have_value(MARKUP)
+    assert lab.ids("/v1/datasets") == []
+    press(page, "Continue")
+
+    expect(page.get_by_label("Reference group")).to_have_value("ctrl")
+    page.unroute("**/report")
+    job = run(page, lab)
+    assert job["summary"]["samples"]["treatment"] == names[3:]
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    report = page.frame_locator("iframe")
+    expect(report.locator(READY)).to_contain_text(f"{job['summary']['discoveries']} discoveries")
+    plotted = report.locator("#volcano").evaluate("plot => plot.data.flatMap(trace => [...trace.x])")
+    assert (len(plotted), sum(x > 2 for x in plotted)) == (300, 20)
+
+    page.locator("h1 a").click()
+    _, sheet = downloaded(page, page.get_by_text("Download the sample sheet"))
+    typed = {"sample": names, "condition": ["ctrl"] * 3 + [MARKUP] * 3, "day": ["mon", "tue"] * 3}
+    assert pd.read_excel(io.BytesIO(sheet)).to_dict("list") == typed
+
+
+def test_several_files_find_their_places_and_a_sheet_is_mended_on_the_page(page, service, lab, files):
+    slip = files.samples.read_text().replace("s0\tcontrol", "s0\tcontorl")
+    broken = files.auxiliary.read_text().replace("\ngene7\t", "\ngene7\tx", 1)
+    page.goto(f"{service.url}/studies/new")
+    drop(page, {"rna.tsv": broken, "design.tsv": slip, "proteins.tsv": files.primary.read_text()})
+    expect(fault(page, "auxiliary")).to_contain_text(re.compile("rna.tsv, row 9.*gene7"))
+    page.get_by_label("Remove the second view").click()
+    page.get_by_label("Second view", exact=True).set_input_files(files.auxiliary)
+    expect(page.locator("#account-auxiliary")).to_contain_text("1,500 features of the measurements")
+    expect(page.locator("#account-samples li")).to_have_text(["contorl 1", "control 5", "treated 6"])
+
+    press(page, "Edit the sheet on this page")
+    page.get_by_label("condition of s0").fill("control")
+    press(page, "Continue")
+    job = run(page, lab)
+    assert lab.http.get(job["links"]["results"]).content == files.tsv(reference="control")
+
+
+def test_faults_stand_beside_their_fields_and_nothing_is_lost(page, service, lab, tmp_path):
+    names = ["a1", "a2", "a3", "b1", "b2", "b3"]
+    table(names, features=60).to_csv(tmp_path / "panel.csv")
+    (tmp_path / "sheet.csv").write_text("sample,group\n" + "".join(f"{name},{name[0]}\n" for name in names))
+    dataset = lab.client.upload(tmp_path / "panel.csv", tmp_path / "sheet.csv")["id"]
+    page.goto(f"{service.url}/studies/{dataset}/compare")
+    press(page, "Run the analysis")
+    expect(fault(page, "reference")).to_contain_text("Nothing is chosen")
+    expect(page.get_by_label("Reference group")).to_be_focused()
+    page.get_by_label("Reference group").select_option("b")
+
+    page.get_by_text("Thresholds and method").click()
+    page.get_by_label("False discovery rate").fill("10")
+    page.get_by_text("Thresholds and method").click()
+    press(page, "Run the analysis")
+    expect(fault(page, "alpha")).to_be_visible()
+    page.get_by_label("False discovery rate").fill("0,1")
+    press(page, "Run the analysis")
+    expect(fault(page, "normalize")).to_contain_text("60 features")
+    expect(page.locator(".fault")).to_have_count(1)
+    page.locator("#normalize").select_option("none")
+
+    cookies = page.context.cookies()
+    page.context.clear_cookies()
+    press(page, "Run the analysis")
+    expect(fault(page, "form")).to_contain_text("You are signed out")
+    page.context.add_cookies(cookies)
+    options = run(page, lab)["options"]
+    assert (options["reference"], options["alpha"], options["normalize"]) == ("b", 0.1, "none")
+
+    page.go_back()
+    expect(page.locator("#alpha")).to_have_value("0.1")
+
+
+def test_find_rerun_download_share_and_delete(page, service, lab, files):
+    wanted = lab.upload(files, tags=["name:Liver 2024/5"])
+    first = lab.client.wait(lab.submit(wanted, alpha=0.1, min_values=3))
+    other = lab.upload(files)
+    page.goto(service.url)
+    expect(page.locator(".rows .name")).to_have_text(["primary.tsv", "Liver 2024/5"])
+    page.get_by_role("searchbox").fill("LIVER")
+    press(page, "Search")
+    expect(page.locator(".rows .state")).to_have_text([f"{first['summary']['discoveries']} discoveries"])
+    page.get_by_text("treated vs control").click()
+
+    page.get_by_text("Change and rerun").click()
+    page.get_by_label("s3 control").check()
+    second = run(page, lab)
+    assert second["options"] == first["options"] | {"exclude_samples": ["s3"]}
+    assert "s3" in second["summary"]["samples"]["left_out"]
+
+    press(page, "Download")
+    name, content = downloaded(page, page.get_by_text("Table (TSV)"))
+    assert (name, content) == ("Liver_2024_5-results.tsv", lab.http.get(second["links"]["results"]).content)
+    for link in page.locator("#downloads a").all():
+        name, content = downloaded(page, link)
+        assert content.startswith(b"PK" if name.endswith(".xlsx") else b"<!"), name
+    press(page, "Close")
+
+    press(page, "Share")
+    press(page, "Make a link")
+    expect(page.locator("#link")).to_be_focused()
+    link = page.locator("#link").input_value()
+    assert httpx.get(link, timeout=PATIENCE_SECONDS).status_code == 200
+    page.keyboard.press("Escape")
+
+    press(page, "Delete")
+    press(page, "Delete the analysis")
+    expect(page.locator(".rows li")).to_have_count(1)
+    assert (lab.ids("/v1/jobs"), httpx.get(link).status_code) == ([first["id"]], 404)
+    press(page, "Delete")
+    press(page, "Keep it")
+    press(page, "Delete")
+    press(page, "Delete the study")
+    expect(page.locator(".rows .name")).to_have_text(["primary.tsv"])
+    assert lab.ids("/v1/datasets") == [other]
+
+
+def test_progress_is_shown_and_an_analysis_can_be_stopped(page, service, lab, dataset):
+    with service.stalling(dataset):
+        job = lab.submit(dataset)
+        page.goto(f"{service.url}/analyses/{job}")
+        expect(page.get_by_role("status")).to_have_text(re.compile("Running|Reading|Loading"))
+        press(page, "Stop")
+        expect(page.locator("h2").first).to_have_text("The analysis was stopped")
+    page.get_by_text("Change the choices and run again").click()
+    assert run(page, lab)["state"] == "succeeded"
+
+
+def test_by_keyboard_alone_on_a_phone(tab, service, lab, tmp_path):
+    names = [f"20240101_a_very_long_name_of_an_instrument_run_{number}" for number in range(6)]
+    path = tmp_path / f"{'long' * 20}.tsv"
+    table(names, changed=names[3:]).to_csv(path, sep="\t")
+    tab.set_viewport_size({"width": 360, "height": 700})
+    tab.route("**/report", lambda route: route.fulfill(body=""))
+    keyboard = tab.keyboard
+
+    tab.goto(f"{service.url}/studies/new")
+    expect(tab.get_by_label("Your project's key")).to_be_focused()
+    assert fits(tab)
+    keyboard.insert_text(lab.key)
+    keyboard.press("Enter")
+    tab.wait_for_url("**/studies/new")
+    tab_to(tab, "[name=primary]")
+    with tab.expect_file_chooser() as chooser:
+        keyboard.press("Space")
+    chooser.value.set_files(path)
+    tab.wait_for_selector(".grid input")
+    tab_to(tab, ".grid [type=text]")
+    keyboard.type("a\na\na\nb\nb\nb")
+    assert fits(tab)
+    tab_to(tab, ".submit button")
+    keyboard.press("Enter")
+
+    tab.wait_for_url("**/compare")
+    tab_to(tab, "#reference")
+    keyboard.press("a")
+    tab_to(tab, "details:has([name=exclude_samples]) summary")
+    keyboard.press("Enter")
+    assert fits(tab)
+    tab_to(tab, ".submit button")
+    keyboard.press("Enter")
+    assert finished_job(tab, lab)["summary"]["samples"]["reference"] == names[:3]
+
+    tab.wait_for_load_state()
+    tab_to(tab, "[popovertarget=sharing]")
+    keyboard.press("Enter")
+    keyboard.press("Enter")
+    expect(tab.locator("#link")).to_have_value(re.compile("/reports/"))
+    assert fits(tab)
+    for address in (tab.locator("h1 a").get_attribute("href"), "/"):
+        tab.goto(service.url + address)
+        assert fits(tab)
+
+
+@contextmanager
+def proxy(prefix, port):
+    """As the documented nginx does, it takes the prefix off and gives the API's own address as the Host."""
+
+    class Forward(BaseHTTPRequestHandler):
+        def do_GET(self):
+            if not self.path.startswith(f"{prefix}/"):
+                return self.send_error(404)
+            headers = [pair for pair in self.headers.items() if pair[0] != "Host"]
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            url = f"http://127.0.0.1:{port}{self.path.removeprefix(prefix)}"
+            with httpx.HTTPTransport(verify=False) as transport:
+                answer = transport.handle_request(
+                    httpx.Request(self.command, url, headers=headers, content=body)
+                )
+                self.send_response_only(answer.status_code)
+                for pair in answer.headers.multi_items():
+                    self.send_header(*pair)
+                self.end_headers()
+                return self.wfile.write(answer.read())
+
+        do_POST = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Forward) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}{prefix}"
+        server.shutdown()
+
+
+def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, stack):
+    answers = []
+    tab.on("response", lambda answer: answers.append((answer.status, answer.url)))
+    tab.route("**/report", lambda route: route.fulfill(body=""))
+    with proxy("/core/mvcars", stack.port) as url:
+        stack.settings |= {"public_url": url, "workers": 1}
+        stack.serve()
+        tab.goto(until(lambda: re.search(r"\S+ticket=\S+\s", stack.log_text()))[0].strip())
+        press(tab, "Try the example")
+        tab.wait_for_selector("iframe")
+        assert [cookie["path"] for cookie in tab.context.cookies()] == ["/core/mvcars"]
+        tab.get_by_text("Change and rerun").click()
+        tab.get_by_role("link", name="New study").click()
+        drop(tab, {"table.csv": table(["a1", "a2", "b1", "b2"]).to_csv()})
+        press(tab, "Continue")
+        expect(tab.get_by_label("condition of b2")).to_have_value("b")
+        tab.get_by_role("link", name="Studies").click()
+        press(tab, "Try the example")
+        tab.wait_for_selector("iframe")
+        press(tab, "Sign out")
+        expect(tab.locator("h1")).to_have_text("Sign in")
+        tab.close()
+    [job] = stack.http.get("/v1/jobs").json()["items"]
+    assert job["summary"]["discoveries"] > 100
+    assert [each for each in answers if each[0] >= 400 or not each[1].startswith(url)] == []
