@@ -58,8 +58,10 @@ def for_fields(faults: Iterable[Fault]) -> list[dict[str, str | None]]:
 
 
 def go_to(request: Request, path: str) -> Response:
-    """The answer to a form that a script sent, and that was accepted."""
-    return JSONResponse({"location": root(request) + path})
+    """The answer to a form that was accepted. A script is told where to go, since it sees no redirect."""
+    if _from_script(request):
+        return JSONResponse({"location": root(request) + path})
+    return redirect(request, path)
 
 
 def _from_own_page(request: Request) -> bool:

@@ -32,10 +32,12 @@ def table(samples, features=300, changed=()):
 
 
 def drop(page, files, target="h1"):
+    page.wait_for_load_state()
     page.evaluate(DROP, [target, list(files.items())])
 
 
 def press(page, name):
+    page.wait_for_load_state()
     page.get_by_role("button", name=name, exact=True).click()
 
 
@@ -60,6 +62,7 @@ def downloaded(page, control):
 
 
 def tab_to(page, selector):
+    page.wait_for_load_state()
     for _ in range(60):
         if page.evaluate("selector => document.activeElement.matches(selector)", selector):
             return
@@ -107,7 +110,7 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     expect(page.locator("h1")).to_have_text(MARKUP)
     report = page.frame_locator("iframe")
     expect(report.locator(READY)).to_contain_text(f"{job['summary']['discoveries']} discoveries")
-    plotted = report.locator("#volcano").evaluate("plot => plot.data.flatMap(trace => [...trace.x])")
+    plotted = report.locator("[data-figure=volcano]").evaluate("plot => plot.data.flatMap(trace => [...trace.x])")
     assert (len(plotted), sum(x > 2 for x in plotted)) == (300, 20)
 
     page.locator("h1 a").click()
@@ -258,7 +261,6 @@ def test_by_keyboard_alone_on_a_phone(tab, service, lab, tmp_path):
     keyboard.press("Enter")
     assert finished_job(tab, lab)["summary"]["samples"]["reference"] == names[:3]
 
-    tab.wait_for_load_state()
     tab_to(tab, "[popovertarget=sharing]")
     keyboard.press("Enter")
     keyboard.press("Enter")
@@ -311,6 +313,7 @@ def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, stack):
         assert [cookie["path"] for cookie in tab.context.cookies()] == ["/core/mvcars"]
         tab.get_by_text("Change and rerun").click()
         tab.get_by_role("link", name="New study").click()
+        tab.wait_for_url("**/new")
         drop(tab, {"table.csv": table(["a1", "a2", "b1", "b2"]).to_csv()})
         press(tab, "Continue")
         expect(tab.get_by_label("condition of b2")).to_have_value("b")
