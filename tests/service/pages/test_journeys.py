@@ -116,7 +116,7 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     page.locator("h1 a").click()
     _, sheet = downloaded(page, page.get_by_text("Download the sample sheet"))
     typed = {"sample": names, "condition": ["ctrl"] * 3 + [MARKUP] * 3, "day": ["mon", "tue"] * 3}
-    assert pd.read_excel(io.BytesIO(sheet)).to_dict("list") == typed
+    assert pd.read_excel(io.BytesIO(sheet), engine="calamine").to_dict("list") == typed
 
 
 def test_several_files_find_their_places_and_a_sheet_is_mended_on_the_page(page, service, lab, files):
