@@ -4,22 +4,26 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+
+import pandas as pd
 
 from app.pages.suggestions import baseline_among
-from mvcars.inputs.contrast import FEATURES_TO_NORMALIZE
+from mvcars.design.expressions import written
+from mvcars.design.groups import Groups, group_names
+from mvcars.design.hypotheses import MAX_GROUPS
+from mvcars.design.settings import FEATURES_TO_NORMALIZE
 from mvcars.inputs.samples.sheet import condition_column, sheet_columns
 from mvcars.inputs.tables.text import find_heading
 from mvcars.model.dataset import Outline
 
-MOST_COLUMNS, MOST_GROUPS, MOST_SAMPLES = 200, 100, 1000
+MOST_COLUMNS, MOST_SAMPLES = 200, 1000
 NUMBER = re.compile(r"[-+−]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Choices:
     condition: list[str]  # the columns that make the groups
-    groups: dict[str, int]  # each one's samples, for the first MOST_GROUPS
+    groups: dict[str, int]  # each one's samples, for the first MAX_GROUPS
     written: dict[str, str]  # each of those as a contrast must spell it
     ungrouped: int  # samples that lack a value in one of those columns
     baseline: str | None
@@ -32,7 +36,8 @@ class Choices:
 
 def offer(outline: Outline, condition: Sequence[str] | None) -> Choices:
     """`condition` is None until the person has chosen."""
-    sheet = sheet_columns(outline.sheet.loc[list(outline.samples)])
+    measured = outline.sheet.loc[list(outline.samples)]
+    sheet = sheet_columns(measured)
     header = list(sheet)
     values = {name: Counter(filter(None, column.values())) for name, column in sheet.items()}
     categories = [name for name, own in values.items() if 1 < len(own) < own.total()][:MOST_COLUMNS]
@@ -41,22 +46,19 @@ def offer(outline: Outline, condition: Sequence[str] | None) -> Choices:
         condition = [condition_column(header) or next(iter(categories), "")]
     found = (header.index(name) if name in header else find_heading(header, [name]) for name in condition)
     chosen = [header[at] for at in found if at is not None]
-    group_of = {sample: _group([sheet[name][sample] for name in chosen]) for sample in outline.samples}
-    sizes = Counter(filter(None, group_of.values()))
-    groups = dict(sorted(sizes.items())[:MOST_GROUPS])
+    conditions = measured[chosen]
+    group_of = group_names(conditions).dropna() if chosen else pd.Series()
+    sizes = Counter(group_of)
+    groups = {name: sizes[name] for name in Groups.of(conditions).names[:MAX_GROUPS]}
     return Choices(
         condition=chosen,
         groups=groups,
-        written={name: name if name.replace(":", "_").isidentifier() else f"`{name}`" for name in groups},
-        ungrouped=len(group_of) - sizes.total(),
+        written={name: written(name) for name in groups},
+        ungrouped=len(measured) - len(group_of),
         baseline=baseline_among(groups),
         categories=categories,
         numbers=numbers[:MOST_COLUMNS],
-        samples=dict(islice(group_of.items(), MOST_SAMPLES)),
+        samples={sample: group_of.get(sample) for sample in outline.samples[:MOST_SAMPLES]},
         row_labels=outline.row_labels,
         must_choose_normalization=outline.features < FEATURES_TO_NORMALIZE,
     )
-
-
-def _group(cells: list[str | None]) -> str | None:
-    return ":".join(map(str, cells)) if cells and all(cells) else None

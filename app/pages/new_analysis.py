@@ -59,7 +59,7 @@ async def list_groups(
 async def start_analysis(visitor: Visitor, dataset_id: str) -> Response:
     form = await visitor.request.form(max_files=0, max_fields=MOST_FIELDS)
     earlier = await _earlier(visitor, str(form.get("like", "")))
-    options = questions.to_options(form, earlier.options if earlier else {})
+    options = questions.to_options(form, Options.checked(**earlier.options) if earlier else Options())
     # The same page sent twice with the same choices starts one analysis.
     once = Retry.of(f"{form.get('token')} {dataset_id} {options.model_dump_json()}", None)
     job = await jobs.submit(visitor, dataset_id, options, retry=once)

@@ -1,7 +1,6 @@
 """The comparison form's fields as a job's options, and back."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from starlette.datastructures import ImmutableMultiDict
@@ -10,29 +9,32 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.model.options import Options
 
+VS_REFERENCE = "vs_reference"
 # The comparisons that have a box to tick. Any other is a line of text.
-TICKED = ("all_pairs", "any", "interaction")
+TICKED = (VS_REFERENCE, "all_pairs", "any", "interaction")
 NAMED_LINE = re.compile(r"(?P<name>[^=`]+)=(?P<expression>.*)")
 DECIMALS = ("alpha", "min_log2_fold_change")
 SINGLE = (
-    *("reference", "treatment", "slope", "subject", "pair", "rollup", "normalize"),
+    *("slope", "subject", "pair", "rollup", "normalize"),
     *(*DECIMALS, "min_values", "method", "hidden_factors", "calibrate"),
 )
 SEVERAL = ("batch", "adjust", "exclude_samples")
 
 
-def to_options(form: ImmutableMultiDict[str, Any], earlier: Mapping[str, Any]) -> Options:
-    """What the form asks for. The options that it has no field for stay as an `earlier` job had them."""
-    values = {name: value for name, value in earlier.items() if name not in (*SINGLE, "condition")}
+def to_options(form: ImmutableMultiDict[str, Any], earlier: Options) -> Options:
+    """What the form asks for. The options that it has no field for stay as they were `earlier`."""
+    values = earlier.model_dump(exclude=set(SINGLE))
     values |= {name: form[name] for name in SINGLE if form.get(name)}
     values |= {name: values[name].replace(",", ".") for name in DECIMALS if name in values}
     values |= {name: form.getlist(name) for name in SEVERAL}
-    values["comparisons"] = _comparisons(form.getlist("ticked"), form.get("comparisons", ""))
-    if columns := form.getlist("condition"):
-        values["condition"] = columns if len(columns) > 1 else columns[0]
-    if not any(values.get(name) for name in ("reference", "comparisons", "slope")):
+    values |= _tests(form)
+    if values["reference"] or values["comparisons"]:
+        values["condition"] = _condition(form.getlist("condition"))
+    elif not form.get("slope"):
         fix = "Choose a reference group, or another thing to test."
         raise InputError(Fault("Nothing is chosen to test.", fix, place="option reference"))
+    elif earlier.reference or earlier.comparisons:
+        del values["condition"]  # a slope alone goes through all the samples
     return Options.checked(**values)
 
 
@@ -40,10 +42,32 @@ def to_fields(options: Options) -> dict[str, Any]:
     asked = options.comparisons
     pairs = asked.items() if isinstance(asked, dict) else zip(asked, asked, strict=True)
     lines = [expression if name == expression else f"{name} = {expression}" for name, expression in pairs]
+    if options.treatment or (not asked and (options.reference or not options.slope)):
+        lines.append(VS_REFERENCE)
     return options.model_dump() | {
         "ticked": [line for line in lines if line in TICKED],
         "comparisons": "\n".join(line for line in lines if line not in TICKED),
     }
+
+
+def _tests(form: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
+    """`reference`, `treatment` and `comparisons`, as a program would write them."""
+    ticked = [name for name in form.getlist("ticked") if name != VS_REFERENCE]
+    written, reference = form.get("comparisons", "").strip(), form.get("reference") or None
+    against = VS_REFERENCE in form.getlist("ticked")
+    treatment = (against and form.get("treatment")) or None
+    if not (ticked or written or against):
+        reference = None
+    elif (ticked or written) and against and reference and not treatment:
+        ticked.insert(0, VS_REFERENCE)  # beside other comparisons, a reference alone only turns the pairs
+    return {"reference": reference, "treatment": treatment, "comparisons": _comparisons(ticked, written)}
+
+
+def _condition(columns: list[str]) -> str | list[str]:
+    if not columns:
+        fix = "Tick the column that holds the conditions."
+        raise InputError(Fault("The samples are not in groups.", fix, place="option condition"))
+    return columns if len(columns) > 1 else columns[0]
 
 
 def _comparisons(ticked: list[str], written: str) -> list[str] | dict[str, str]:

@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 
+from mvcars.design.groups import BASELINE
+
 # A word, a number, or a number with its decimals.
 PIECE = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)?")
 SEPARATORS = " _.-"
 # No more of a name's end than this is taken to count the replicates.
 MOST_PIECES = 8
-BASELINE = re.compile(
-    r"(?:^|[\W_])(control|ctrl|ctl|wt|wild.?type|mock|vehicle|dmso|untreated|baseline|normal|igg)s?(?:$|[\W_])",
-    re.IGNORECASE,
-)
 
 
 def conditions_from(names: Sequence[str]) -> list[str]:
@@ -37,7 +35,7 @@ def conditions_from(names: Sequence[str]) -> list[str]:
 
 def baseline_among(groups: Collection[str]) -> str | None:
     """The one group whose name says that it is the control."""
-    found = [name for name in groups if BASELINE.search(name)]
+    found = [name for name in groups if any(map(BASELINE.fullmatch, [name, *PIECE.findall(name)]))]
     return found[0] if len(found) == 1 else None
 
 

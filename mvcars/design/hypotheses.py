@@ -112,6 +112,8 @@ def _requested(text: str, groups: Groups, reference: int | None) -> Iterator[Que
     if keyword == "all_pairs":
         order = sorted(range(len(groups.cells)), key=lambda group: group != reference)
         yield from (_difference(groups, *pair) for pair in combinations(order, 2))
+    elif keyword == "vs_reference":
+        yield from _against_reference(groups, reference, Options())
     elif keyword in ("any", "interaction"):
         if len(groups.cells) > MAX_GROUPS:
             cause = f"There are {len(groups.cells):,} groups, and a model takes up to {MAX_GROUPS}."

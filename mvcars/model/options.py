@@ -56,8 +56,8 @@ class Options(_Model):
     )
     comparisons: tuple[str, ...] | dict[str, str] = Field(
         (),
-        description="What to test, as a list or by name: all_pairs, any, interaction, or an expression "
-        "such as (KO:drug - KO:none) - (WT:drug - WT:none).",
+        description="What to test, as a list or by name: all_pairs, vs_reference, any, interaction, or an "
+        "expression such as (KO:drug - KO:none) - (WT:drug - WT:none).",
     )
     slope: str | None = Field(
         None, description="A sheet column of numbers whose effect for each unit is tested."

@@ -25,7 +25,7 @@ async function regroup() {
   const before = new FormData(form);
   const focused = document.activeElement.id;
   swapIn(answer.html);
-  for (const select of form.querySelectorAll("#sides select")) {
+  for (const select of [form.elements.reference, form.elements.treatment]) {
     const chosen = before.get(select.name);
     if (chosen && [...select.options].some((option) => option.value === chosen)) select.value = chosen;
   }

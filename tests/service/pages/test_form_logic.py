@@ -40,7 +40,16 @@ def test_a_baseline_is_offered_only_where_one_name_says_so():
         {"reference": "a", "treatment": "b", "alpha": 0.1, "batch": ["x", "y"], "calibrate": True},
         {"condition": ["sex", "time"], "comparisons": ["all_pairs", "interaction", "`a=1` - b"]},
         {"comparisons": {"any": "any", "both": "(a + b) / 2 - c"}, "exclude_samples": ["s, 1"]},
-        {"slope": "dose", "subject": "rat", "min_log2_fold_change": 0.5849625007, "normalize": "none"},
+        {"reference": "a", "comparisons": ["vs_reference", "any"]},
+        {"reference": "a", "comparisons": ["all_pairs"]},
+        {"reference": "a", "treatment": "b", "comparisons": ["any"], "slope": "age"},
+        {
+            "slope": "dose",
+            "condition": "sex",
+            "subject": "rat",
+            "min_log2_fold_change": 0.5849625007,
+            "normalize": "none",
+        },
     ],
 )
 def test_a_rerun_asks_what_the_first_run_asked(values):
@@ -49,14 +58,20 @@ def test_a_rerun_asks_what_the_first_run_asked(values):
         name: each if isinstance(each, list | tuple) else [each] for name, each in to_fields(options).items()
     }
     form = FormData([(name, str(value)) for name, each in fields.items() for value in each if value])
-    assert to_options(form, options.model_dump()) == options
+    assert to_options(form, options) == options
 
 
 def test_a_rerun_drops_what_was_cleared():
-    earlier = Options(reference="a", treatment="b", batch=["x"], hidden_factors=True).model_dump()
-    assert to_options(FormData(reference="a", alpha="0,1"), earlier) == Options(reference="a", alpha=0.1)
+    earlier = Options(reference="a", treatment="b", batch=["x"], hidden_factors=True)
+    form = FormData(condition="condition", ticked="vs_reference", reference="a", alpha="0,1")
+    assert to_options(form, earlier) == Options(reference="a", alpha=0.1)
+
+
+def test_a_slope_alone_ignores_the_groups_that_the_form_still_shows():
+    form = FormData(condition="sex", reference="a", treatment="b", slope="dose")
+    assert to_options(form, Options(condition="sex", reference="a")) == Options(slope="dose")
 
 
 def test_two_contrasts_cannot_share_a_name():
     with pytest.raises(InputError, match="Two comparisons are called 'x'"):
-        to_options(FormData(comparisons="x = a - b\r\nx = a - c"), {})
+        to_options(FormData(comparisons="x = a - b\r\nx = a - c"), Options())

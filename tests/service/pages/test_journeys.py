@@ -110,7 +110,9 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     expect(page.locator("h1")).to_have_text(MARKUP)
     report = page.frame_locator("iframe")
     expect(report.locator(READY)).to_contain_text(f"{job['summary']['discoveries']} discoveries")
-    plotted = report.locator("[data-figure=volcano]").evaluate("plot => plot.data.flatMap(trace => [...trace.x])")
+    plotted = report.locator("[data-figure=volcano]").evaluate(
+        "plot => plot.data.flatMap(trace => [...trace.x])"
+    )
     assert (len(plotted), sum(x > 2 for x in plotted)) == (300, 20)
 
     page.locator("h1 a").click()
@@ -169,6 +171,46 @@ def test_faults_stand_beside_their_fields_and_nothing_is_lost(page, service, lab
 
     page.go_back()
     expect(page.locator("#alpha")).to_have_value("0.1")
+
+
+def test_comparisons_come_from_the_sheets_own_values(page, service, lab):
+    cells = [(line, drug) for line in ("WT", "KO-1") for drug in ("none", "drug") for _ in range(4)]
+    sheet = pd.DataFrame(cells, [f"m{number}" for number in range(16)], ["line", "drug"])
+    sheet = sheet.assign(day=["mon", "tue"] * 8, age=np.arange(16) % 5).rename_axis("sample")
+    peptides = table(sheet.index.tolist(), changed=sheet.index[12:])
+    peptides.insert(0, "protein", [f"P{number // 2}" for number in range(300)])
+    page.goto(f"{service.url}/studies/new")
+    drop(page, {"peptides.csv": peptides.to_csv(), "samples.csv": sheet.to_csv()})
+    press(page, "Continue")
+
+    page.locator("#field-condition").get_by_label("drug").check()
+    expect(page.locator("#groups li")).to_have_text(["WT:none 4", "WT:drug 4", "KO-1:none 4", "KO-1:drug 4"])
+    page.get_by_label("Reference group").select_option("WT:none")
+    for label in ("Any difference", "Interaction"):
+        page.get_by_label(label).check()
+    page.get_by_label("Slope of a number").select_option("age")
+    for section in ("Write your own contrasts", "Design", "Thresholds and method"):
+        page.get_by_text(section, exact=True).click()
+    page.locator("#field-batch").get_by_label("day").check()
+    page.get_by_label("Combine rows by").select_option("protein")
+    page.locator("#comparisons").fill("in KO = ")
+    press(page, "KO-1:drug")
+    page.keyboard.type(" - KO")
+    press(page, "Run the analysis")
+    expect(fault(page, "comparisons")).to_contain_text("'KO'")
+    page.locator("#comparisons").fill(page.locator("#comparisons").input_value().removesuffix("KO"))
+    press(page, "KO-1:none")
+
+    job = run(page, lab)
+    found = job["summary"]["comparisons"]
+    against = [f"{group} vs WT:none" for group in ("WT:drug", "KO-1:none", "KO-1:drug")]
+    assert list(found) == [*against, "any", "interaction", "in KO", "age"]
+    assert (job["options"]["batch"], found["in KO"]["features"]) == (["day"], 150)
+    press(page, "Download")
+    page.locator("#comparison").select_option("in KO")
+    _, content = downloaded(page, page.get_by_text("Table (TSV)"))
+    changes = pd.read_csv(io.BytesIO(content), sep="\t", index_col=0)["log2_fold_change"]
+    assert set(changes.index[changes > 2]) == {f"P{number}" for number in range(10)}
 
 
 def test_find_rerun_download_share_and_delete(page, service, lab, files):
