@@ -57,12 +57,13 @@ async def list_groups(
 
 @router.post("/compare")
 async def start_analysis(visitor: Visitor, dataset_id: str) -> Response:
+    dataset = await visitor.get(DatasetRecord, dataset_id)
     form = await visitor.request.form(max_files=0, max_fields=MOST_FIELDS)
     earlier = await _earlier(visitor, str(form.get("like", "")))
     options = questions.to_options(form, Options.checked(**earlier.options) if earlier else Options())
     # The same page sent twice with the same choices starts one analysis.
     once = Retry.of(f"{form.get('token')} {dataset_id} {options.model_dump_json()}", None)
-    job = await jobs.submit(visitor, dataset_id, options, retry=once)
+    job = await jobs.submit(visitor, dataset.id, options, retry=once)
     return go_to(visitor.request, f"/analyses/{job.id}")
 
 

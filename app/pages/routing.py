@@ -1,5 +1,6 @@
 """What every route of the web application shares: the guard against forged requests, and errors in words."""
 
+import re
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -23,6 +24,7 @@ PLAIN = {
     "storage_limit": "The project's storage is full. Delete studies that you no longer need.",
     "queue_limit": "The project has too many analyses waiting. Try again when some have ended.",
 }
+FIELD_PLACE = re.compile(r"(?:option|form part) (\w+)(?:, (.*))?")
 FORGED = "This request came from another site, so nothing was done. Open mvcars itself and try again."
 
 
@@ -50,10 +52,11 @@ def for_fields(faults: Iterable[Fault]) -> list[dict[str, str | None]]:
     """Faults as a page's script takes them. It puts each beside its field, or else beside its file."""
     placed = []
     for fault in faults:
-        kind, _, name = (fault.place or "").rpartition(" ")
-        field = name if kind in ("option", "form part") else None
-        placed.append({"field": field, "file": fault.file, "where": None if field else fault.place})
-        placed[-1]["text"] = f"{fault.cause} {fault.fix}"
+        match = FIELD_PLACE.fullmatch(fault.place or "")
+        field, where = match.groups() if match else (None, fault.place)
+        placed.append(
+            {"field": field, "file": fault.file, "where": where, "text": f"{fault.cause} {fault.fix}"}
+        )
     return placed
 
 
