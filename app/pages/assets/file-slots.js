@@ -52,7 +52,12 @@ export class FileSlots {
     else if (name === "auxiliary") this.hold("parents", undefined);
   }
 
+  #tell(text) {
+    Object.assign(this.form.querySelector("#unplaced"), { textContent: text, hidden: !text });
+  }
+
   #place(pairs) {
+    this.#tell("");
     for (const [name, file] of pairs) this.hold(name, file);
     this.onChange(pairs.map(([name]) => name));
   }
@@ -74,18 +79,27 @@ export class FileSlots {
     event.preventDefault();
     this.#highlight(null);
     const target = event.target.closest?.("[data-slot]")?.dataset.slot;
-    this.#place(target && files.length === 1 ? [[target, files[0]]] : this.#sorted(files));
+    const pairs = target && files.length === 1 ? [[target, files[0]]] : this.#sorted(files);
+    this.#place(pairs);
+    const left = files.filter((file) => !pairs.some(([, placed]) => placed === file));
+    if (left.length)
+      this.#tell(
+        `No place was free for ${left.map((file) => file.name).join(", ")}. Drop each on its own place.`,
+      );
   }
 
-  /** Files that find no slot are passed over. Each slot shows which one it took. */
+  /** Pairs of a slot's name and its file. */
   #sorted(files) {
     const placed = new Map();
-    const free = (name) => !placed.has(name) && this.form.querySelector(`[data-slot=${name}]`);
+    const bySize = files.toSorted((one, other) => other.size - one.size);
+    // Of several tables the largest is a view, even with a name like all_samples.tsv.
+    const tables = bySize.filter((file) => !BY_NAME.gene_sets.test(file.name));
+    const view = tables.length > 1 && !this.files.has("primary") ? tables[0] : null;
     const later = (file) => Number(SECOND_VIEW.test(file.name));
-    for (const file of files.toSorted((one, other) => later(one) - later(other) || other.size - one.size)) {
-      const name =
-        Object.keys(BY_NAME).find((each) => BY_NAME[each].test(file.name) && free(each)) ??
-        ["primary", "auxiliary"].find((each) => free(each) && !this.files.has(each));
+    for (const file of bySize.toSorted((one, other) => later(one) - later(other))) {
+      const named = Object.keys(BY_NAME).filter((name) => file !== view && BY_NAME[name].test(file.name));
+      const empty = ["primary", "auxiliary"].filter((name) => !this.files.has(name));
+      const name = (named.length ? named : empty).find((each) => !placed.has(each));
       if (name) placed.set(name, file);
     }
     return [...placed];

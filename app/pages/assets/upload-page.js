@@ -101,7 +101,8 @@ async function save() {
   const answer = await upload(form.action, sent);
   if (!answer) return;
   if (answer.location) {
-    sessionStorage.removeItem(studyName.id);
+    // The next study may have the same sample names and other conditions.
+    sessionStorage.clear();
     idle("");
     return location.assign(answer.location);
   }

@@ -118,14 +118,16 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     page.locator("h1 a").click()
     _, sheet = downloaded(page, page.get_by_text("Download the sample sheet"))
     typed = {"sample": names, "condition": ["ctrl"] * 3 + [MARKUP] * 3, "day": ["mon", "tue"] * 3}
-    assert pd.read_excel(io.BytesIO(sheet), engine="calamine").to_dict("list") == typed
+    assert pd.read_excel(io.BytesIO(sheet), engine="openpyxl").to_dict("list") == typed
 
 
 def test_several_files_find_their_places_and_a_sheet_is_mended_on_the_page(page, service, lab, files):
     slip = files.samples.read_text().replace("s0\tcontrol", "s0\tcontorl")
-    broken = files.auxiliary.read_text().replace("\ngene7\t", "\ngene7\tx", 1)
+    broken = files.auxiliary.read_text().replace("\ngene7\t", "\ngene7\tx").partition("gene900")[0]
     page.goto(f"{service.url}/studies/new")
-    drop(page, {"rna.tsv": broken, "design.tsv": slip, "proteins.tsv": files.primary.read_text()})
+    proteins = files.primary.read_text()
+    drop(page, {"rna.tsv": broken, "design.tsv": slip, "all samples.tsv": proteins, "rna notes.txt": "hello"})
+    expect(page.locator("#unplaced")).to_contain_text("rna notes.txt")
     expect(fault(page, "auxiliary")).to_contain_text(re.compile("rna.tsv, row 9.*gene7"))
     page.get_by_label("Remove the second view").click()
     page.get_by_label("Second view", exact=True).set_input_files(files.auxiliary)
