@@ -1,0 +1,130 @@
+"""Each comparison's gene sets: tested, ranked by how far they stand out, and folded where they repeat."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from mvcars.analysis.study import FittedStudy
+from mvcars.inputs.features.genes import match_genes
+from mvcars.inputs.tables.text import Text, from_strings, to_index
+from mvcars.model.design import Hypothesis
+from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import quoted
+from mvcars.model.summary import GeneSetSummary
+from mvcars.stats.arrays import Floats, Mask, Rows
+from mvcars.stats.fdr import benjamini_hochberg
+from mvcars.stats.fit import Fit
+from mvcars.stats.sets import Membership, fold, null_residuals, score_test, standing
+
+LISTED_SETS = 5
+
+
+class SetAnalysis:
+    """What the comparisons share: the sets, matched to the fitted features."""
+
+    def __init__(self, study: FittedStudy) -> None:
+        self.study, self.match = study, match_genes(study.dataset)
+        collections, width = study.dataset.gene_sets, len(self.match.genes)
+        self.sets = sparse.vstack(
+            [
+                sparse.csr_array((np.ones(len(s.members)), own[s.members], s.ends), (len(s.names), width), copy=True)
+                for s, own in zip(collections, self.match.renumbered, strict=True)
+            ],
+            format="csr",
+        )
+        self.sets.sum_duplicates()
+        self.about = pd.concat(
+            pd.DataFrame({"description": s.descriptions, "source": s.source}, s.names) for s in collections
+        )
+        names = self.about.index
+        self.about.index = names.where(~names.duplicated(False), names + " (" + self.about["source"].array + ")")
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Without hidden factors. They are fitted to what the genes have in common, which is a set's very noise."""
+        study = self.study
+        if not study.hidden_factors:
+            return study.fit
+        design = replace(study.design, covariates=study.plan.design.covariates)
+        return Fit.of(study.primary.matrix, study.rows, design)
+
+    def test(self, hypothesis: Hypothesis, table: pd.DataFrame) -> tuple[pd.DataFrame, GeneSetSummary]:
+        """`table` is the comparison's. Features count if they were tested on values, and not on their absence."""
+        study, contrast = self.study, hypothesis.contrast
+        t = np.where(table["is_bound"], np.nan, table["T"])[study.rows]
+        gene = np.where(np.isnan(t), -1, self.match.gene[study.rows])
+        membership = Membership.of(gene, self.match.protein, self.sets)
+        kept = self._large_enough(membership.sizes, hypothesis)
+        scores = membership.among(kept).scores(null_residuals(self.fit, study.variances, contrast))
+        test = score_test(scores, self.fit, contrast, study.primary.centring_error)
+        kept[kept] = test.estimable
+        membership, p = membership.among(kept), test.p[test.estimable]
+        sign = np.where((test.t < 0) & (hypothesis.kind != "joint"), -1.0, 1.0)[test.estimable]
+        found, q = standing(membership, t, sign), benjamini_hochberg(p)
+
+        discovered = np.flatnonzero(q <= study.options.alpha)
+        discovered = discovered[np.argsort(-found.stands_out[discovered], kind="stable")]
+        into = np.full(len(q), -1)
+        into[discovered] = discovered[fold(found, sign, discovered)]
+        is_head = into == np.arange(len(q))
+        about, genes = self.about[kept], self.match.genes
+        features = pa.array(table.index, pa.large_string()).take(self._strongest(gene, t, len(genes)))
+        frame = pd.DataFrame(
+            {
+                "size": membership.sizes,
+                "direction": "any" if hypothesis.kind == "joint" else np.where(sign > 0, "up", "down"),
+                "stands_out": found.stands_out,
+                "p_value": p,
+                "q_value": q,
+                "discovery": into >= 0,
+                "folded": np.bincount(into[discovered], minlength=len(q)) - is_head,
+                "folded_into": about.index[into].where((into >= 0) & ~is_head),
+                "leading_genes": _joined(found.leading, genes.take(found.leading.indices)),
+                "leading_features": _joined(found.leading, features.take(found.leading.indices)),
+                "genes": _joined(found.ranked, genes.take(found.ranked.indices)),
+                "gene_ranks": _joined(found.ranked, pa.array(found.ranked.data).cast(pa.large_string())),
+                **{str(name): column.array for name, column in about.items()},
+            },
+            about.index.rename("set"),
+        ).iloc[np.lexsort((np.where(into >= 0, -found.stands_out, p), into < 0, ~is_head))]
+        summary = GeneSetSummary(
+            sets=len(self.about),
+            tested=len(frame),
+            discoveries=len(discovered),
+            distinct=int(is_head.sum()),
+            genes=len(np.unique(gene[gene >= 0])),
+            matched_by=self.match.matched_by,
+            strongest=frame.index[: min(LISTED_SETS, is_head.sum())].tolist(),
+        )
+        return frame, summary
+
+    def _large_enough(self, sizes: Rows, hypothesis: Hypothesis) -> Mask:
+        least = self.study.options.min_set_size
+        if sizes.max() < least:
+            cause = (
+                f"No gene set has {least} genes that were tested in {quoted(hypothesis.name)}. The most is "
+                f"{sizes.max()}, in {quoted(self.about.index[sizes.argmax()])}."
+            )
+            raise InputError(Fault(cause, "Use other sets, or lower min_set_size.", place="option min_set_size"))
+        return sizes >= least
+
+    def _strongest(self, gene: Rows, t: Floats, genes: int) -> Rows:
+        """The primary row that speaks for each gene: that with the largest T in the gene's own direction."""
+        known = np.flatnonzero(gene >= 0)
+        sign = np.sign(np.bincount(gene[known], t[known], genes))
+        known = known[np.lexsort((-sign[gene[known]] * t[known], gene[known]))]
+        measured, first = np.unique(gene[known], return_index=True)
+        rows = np.zeros(genes, np.intp)
+        rows[measured] = self.study.rows[known[first]]
+        return rows
+
+
+def _joined(lists: sparse.csr_array, entries: Text) -> pd.Index:
+    """The texts of each row's entries, as one."""
+    nested = pa.LargeListArray.from_arrays(lists.indptr.astype(np.int64), entries)
+    return to_index(pc.binary_join(nested, from_strings([", "])[0]))

@@ -1,0 +1,142 @@
+"""Gene sets: a score for each set in each sample, which is then tested as a feature is.
+
+The scores are made without the tested effect, and their noise is measured between the samples. So the null law
+allows for any correlation between a set's genes, as that of limma's fry does (Wu et al. 2010; Giner and
+Smyth 2016). A test that takes the genes for independent finds hundreds of sets in a random split of real samples.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.stats.dependence import Correlation
+from mvcars.stats.fit import Fit
+from mvcars.stats.matrix import Matrix
+from mvcars.stats.moderation import Variances, moderate, rough_variance
+from mvcars.stats.testing import Test, run_test
+
+
+@dataclass(frozen=True)
+class Membership:
+    """Sets of members, and the features that measure each member. A member is a gene, or a site in a set of sites."""
+
+    features: sparse.csr_array  # members by features, 1 where the feature measures the member
+    sets: sparse.csr_array  # sets by members. The weights of one protein's members in a set sum to 1
+
+    @classmethod
+    def of(cls, member: Rows, protein: Rows, sets: sparse.csr_array) -> "Membership":
+        """From each feature's member (or -1), each member's protein, and what each set lists."""
+        known = np.flatnonzero(member >= 0)
+        features = sparse.csr_array((np.ones(len(known)), (member[known], known)), (len(protein), len(member)))
+        measured = np.diff(features.indptr) > 0
+        sets = sparse.csr_array((measured[sets.indices] * 1.0, sets.indices, sets.indptr), sets.shape, copy=True)
+        sets.eliminate_zeros()
+        if np.bincount(protein[measured]).max(initial=0) > 1:
+            pairs = _owners(sets) * (protein.max() + 1) + protein[sets.indices]
+            _, pair, count = np.unique(pairs, return_inverse=True, return_counts=True)
+            sets.data /= count[pair]
+        return cls(features, sets)
+
+    @cached_property
+    def sizes(self) -> Rows:
+        """In proteins."""
+        return np.rint(self.sets.sum(1)).astype(np.intp)
+
+    def among(self, kept: Mask) -> "Membership":
+        return replace(self, sets=self.sets[kept])
+
+    def scores(self, values: Floats) -> Floats:
+        """The mean over each set's members of the mean over their features, leaving out what is NaN."""
+        return _means(self.sets, _means(self.features, values))
+
+
+def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
+    """Features by samples: what is left of each value when all but the tested effect is fitted, in standard
+    deviations. It is NaN where there is no value. Under the null, it does not depend on the tested effect's labels."""
+    test = run_test(fit, replace(variances, scales=np.ones_like(variances.scales)), contrast)
+    design, effect = fit.design, test.effect
+    # The effect's influence is the direction in which it lies among the whitened values.
+    along = divide(effect.value, fit.overlap(effect, effect).sum(0))
+    left = fit.residuals + along * fit.over_blocks(np.asarray, effect.influences)
+    left /= np.sqrt(rough_variance((left**2).sum(0), fit.df.sum(0) + test.rank))
+    seen = fit.over_blocks(lambda projection: projection.weights > 0, fit.projections)
+    if design.blocks is not None and design.has_subjects:  # put each subject's mean back into its samples
+        spread = np.sqrt(1 / np.bincount(design.blocks) + 1 / design.block_shrinkage)
+        left = left[: len(seen)] + (left[len(seen) :] * spread[:, None])[design.blocks]
+    return np.ascontiguousarray(np.where(seen, left, np.nan).T)
+
+
+def score_test(scores: Floats, study: Fit, contrast: Floats, centring_error: float) -> Test:
+    """The t or F of each set's scores, in the study's own design.
+
+    A set's variance is its own. It is not moderated, since it depends on how closely the set's genes move together,
+    and the other sets tell little of that. Only the ratios of the groups' variances are borrowed. The error of the
+    normalisation is common to all the features, so that no mean of them averages it away.
+    """
+    samples = scores.shape[1]
+    fit = Fit.of(Matrix(scores, np.arange(samples), np.zeros(samples)), np.arange(len(scores)), study.design)
+    variances = moderate(fit.squares, fit.df, [], Correlation.of(fit).mean_square)
+    df = fit.df.sum(0)
+    own = divide((fit.squares / variances.scales[:, None]).sum(0), df)
+    return run_test(fit, replace(variances, pooled=(own + centring_error) * (own > 0), df=df.clip(1)), contrast)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where each set's members stand among all the members."""
+
+    stands_out: Floats  # the lead of its members' mean T over the others', in standard errors of a random set's
+    ranked: sparse.csr_array  # each set's members, the strongest first, with their ranks from 1 for the highest T
+    leading: sparse.csr_array  # the first of those, which together give half of the set's T in its direction
+
+
+def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
+    """`t` is each feature's T, and `sign` each set's direction."""
+    sets, t = membership.sets, _means(membership.features, t[:, None])[:, 0]
+    measured, size = t[~np.isnan(t)], membership.sizes
+    error = measured.std() * np.sqrt(divide(len(measured) - size, size * (len(measured) - 1.0)))
+    stands_out = divide(sign * (sets @ np.nan_to_num(t) / size - measured.mean()), error)
+
+    rank, owner = np.argsort(np.argsort(-t, kind="stable")), _owners(sets)
+    order = np.argsort(owner * 2 * len(t) + sign.astype(np.intp)[owner] * rank[sets.indices])
+    members = sets.indices[order]
+    parts = sets.data[order] * (sign[owner] * t[members]).clip(0)
+    before = np.r_[0, np.cumsum(parts)]
+    middle = (before[sets.indptr[:-1]] + before[sets.indptr[1:]]) / 2
+    leads = (before[:-1] < middle[owner]) & (parts > 0)
+    ends = np.r_[0, np.cumsum(leads)][sets.indptr]
+    return Standing(
+        stands_out,
+        sparse.csr_array((rank[members] + 1, members, sets.indptr), sets.shape),
+        sparse.csr_array((np.ones(ends[-1]), members[leads], ends), sets.shape),
+    )
+
+
+def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
+    """For each of the sets in `order`, the place there of the set that it repeats, or its own.
+
+    Going down the list, a set takes in every later one of its direction most of whose leading members it holds.
+    """
+    sets, leading, sign = found.ranked[order], found.leading[order], sign[order]
+    needed, led_by = np.diff(leading.indptr) / 2, leading.T.tocsr()
+    into = np.full(len(order), -1)
+    for head in range(len(order)):
+        if into[head] < 0:
+            into[head], members = head, sets.indices[sets.indptr[head] : sets.indptr[head + 1]]
+            others, shared = np.unique(led_by[members].indices, return_counts=True)
+            into[others[(shared > needed[others]) & (into[others] < 0) & (sign[others] == sign[head])]] = head
+    return into
+
+
+def _owners(matrix: sparse.csr_array) -> Rows:
+    """The row of each entry."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def _means(weights: sparse.csr_array, values: Floats) -> Floats:
+    seen = ~np.isnan(values)
+    total = weights @ seen.astype(float)
+    return (weights @ np.where(seen, values, 0)) / np.where(total > 0, total, np.nan)
