@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from app import analyze, datasets, health, jobs, reports, results
+from app import analyze, datasets, gene_set_libraries, health, jobs, reports, results
 from app.http.documents import DatasetRequest, JobEvent
 from app.http.middleware import Gate, Observed
 from app.http.problems import ProblemDocument, respond
@@ -41,7 +41,7 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lambda app: service.running(),
     )
     app.state.service = service
-    for resource in (jobs, results, reports, datasets, analyze, health):
+    for resource in (jobs, results, reports, datasets, gene_set_libraries, analyze, health):
         app.include_router(resource.router)
     add_pages(app)
     app.get("/docs", include_in_schema=False)(manual)

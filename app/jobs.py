@@ -12,6 +12,7 @@ from app.http.documents import JobDocument, JobRequest, Listing, WebhookSecret
 from app.http.problems import BODY_PROBLEMS, keyed_problems
 from mvcars.design.plan import plan
 from mvcars.inputs.storage import load_outline
+from mvcars.jobs.libraries import Libraries
 from mvcars.jobs.models import DatasetRecord, JobRecord, State
 from mvcars.jobs.records import Retry
 from mvcars.model.errors import Fault, InputError
@@ -49,6 +50,8 @@ async def submit(
         faults.append(fault)
     if faults:
         raise InputError(*faults)
+    if options.gene_set_library:
+        await asyncio.to_thread(Libraries(service.store).check, options.gene_set_library)
     return await enqueue(caller, dataset_id, options, tags, webhook, retry)
 
 

@@ -72,12 +72,18 @@ class Client:
         parents: File | Mapping[str, File] | None = None,
         feature_data: File | None = None,
         *,
+        gene_sets: File | None = None,
         idempotency_key: str | None = None,
         **fields: Any,
     ) -> Json:
         """Store a dataset. `fields` are `scale`, `auxiliary_scale`, `quantity` and `tags`."""
         paths = _parts(
-            primary=primary, samples=samples, auxiliary=auxiliary, parents=parents, feature_data=feature_data
+            primary=primary,
+            samples=samples,
+            auxiliary=auxiliary,
+            parents=parents,
+            feature_data=feature_data,
+            gene_sets=gene_sets,
         )
         with ExitStack() as stack:
             files = {name: stack.enter_context(Path(path).open("rb")) for name, path in paths.items()}
@@ -97,6 +103,11 @@ class Client:
         """Queue a job with the options of `mvcars.analyze`."""
         body = {"dataset_id": dataset_id, "tags": tags, "webhook": webhook, **options}
         return self._json("POST", "jobs", json=body, headers=_once(idempotency_key))
+
+    def gene_set_libraries(self) -> list[Json]:
+        """The installed libraries, whose names a job takes in `gene_set_library`."""
+        libraries: list[Json] = self._json("GET", "gene-set-libraries")["items"]
+        return libraries
 
     def job(self, job_id: str) -> Json:
         return self._json("GET", f"jobs/{job_id}")

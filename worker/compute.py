@@ -9,6 +9,7 @@ from mvcars.inputs.storage import load_dataset
 from mvcars.jobs import scores
 from mvcars.jobs.child import Context
 from mvcars.jobs.leases import StoredResult
+from mvcars.jobs.libraries import Libraries
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import dataset_file, result_file
 from mvcars.model.options import Options
@@ -20,9 +21,10 @@ ANALYSIS_SHARE = 0.95
 
 def compute(context: Context, job: JobRecord) -> StoredResult:
     dataset = context.store.read(dataset_file(job.dataset_id), load_dataset)
+    options = Options.checked(**job.options)
     result = analyze_dataset(
-        dataset,
-        Options.checked(**job.options),
+        Libraries(context.store).added_to(dataset, options),
+        options,
         lambda stage, share: context.progress(stage, share * ANALYSIS_SHARE),
     )
     context.progress("storing", ANALYSIS_SHARE)

@@ -23,6 +23,7 @@ FILES = {
     "auxiliary": "A second view. Further ones are named: auxiliary.NAME.",
     "parents": "Each feature's parent in the second view; parents.NAME for a named one.",
     "feature_data": "Facts about each feature.",
+    "gene_sets": "Gene sets to test, as a GMT file.",
 }
 REQUIRED = ("primary", "samples")
 PER_VIEW = ("auxiliary", "parents", "auxiliary_scale")
@@ -98,8 +99,10 @@ def read_form(parts: list[Part], with_options: bool) -> Form:
     form.options = _validated(Options, texts, form.faults) if with_options else None
     if reading and all(files[name] for name in REQUIRED):
         primary, samples = (files[name][UNNAMED] for name in REQUIRED)
-        facts = files["feature_data"].get(UNNAMED)
-        form.files = UploadedFiles(primary, samples, files["auxiliary"], files["parents"], facts, reading)
+        facts, sets = (files[name].get(UNNAMED) for name in ("feature_data", "gene_sets"))
+        form.files = UploadedFiles(
+            primary, samples, files["auxiliary"], files["parents"], facts, reading, sets
+        )
     return form
 
 

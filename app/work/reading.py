@@ -17,6 +17,7 @@ from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
 from mvcars.inputs.storage import dump_dataset, dump_outline, load_outline
 from mvcars.jobs.child import Context
+from mvcars.jobs.libraries import Libraries
 from mvcars.jobs.models import DatasetRecord
 from mvcars.jobs.records import StoredDataset, dataset_file
 from mvcars.jobs.store import disk_errors
@@ -36,6 +37,7 @@ class UploadedFiles:
     parents: dict[str, Source]
     feature_data: Source | None
     options: ReadOptions
+    gene_sets: Source | None = None
 
 
 def store_files(
@@ -47,6 +49,7 @@ def store_files(
             dataset = read_dataset(**vars(files), limits=context.settings.limits)
         if options:
             plan(dataset.outline, options)
+            Libraries(context.store).check(options.gene_set_library)
     except InputError as error:
         raise type(error)(*faults, *error.faults) from None
     if faults:

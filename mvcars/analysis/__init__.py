@@ -1,6 +1,7 @@
 """The one path that every interface takes from a dataset to a result."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from mvcars.analysis.calibration import calibrate
 from mvcars.analysis.combining import combine_rows
+from mvcars.analysis.gene_sets import SetAnalysis, given_sets
 from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.analysis.study import fit_study
 from mvcars.analysis.summary import answer, assemble
@@ -30,14 +32,16 @@ def analyze(
     *,
     parents: Parents | Mapping[str, Parents] | None = None,
     feature_data: pd.DataFrame | None = None,
+    gene_sets: str | os.PathLike[str] | Mapping[str, Iterable[Any]] | None = None,
     **options: Any,
 ) -> Result:
     """Find the features of `primary` that differ between conditions, at a false discovery rate of alpha.
 
     `primary` and `auxiliary` are features by samples, and `samples` is indexed by sample. `auxiliary` may
     be a mapping of names to views, and `parents` then a mapping of those names too. Without `parents`, a
-    feature's parent is the row with the same name. `options` are the fields of `Options` and `ReadOptions`;
-    `reference`, `comparisons` or `slope` says what to test. Raises `InputError`, with every fault found, if the input cannot be analysed.
+    feature's parent is the row with the same name. `gene_sets` is a GMT file, or each set's genes by name.
+    `options` are the fields of `Options` and `ReadOptions`; `reference`, `comparisons` or `slope` says what
+    to test. Raises `InputError`, with every fault found, if the input cannot be analysed.
 
     The method is multi-view CARS (Cai, Sun and Wang 2019; Yu, Bien and Witten 2018).
     """
@@ -46,7 +50,15 @@ def analyze(
     )
     checked = Options.checked(**options)
     views = {} if auxiliary is None else auxiliary if isinstance(auxiliary, Mapping) else {UNNAMED: auxiliary}
-    dataset = read_dataset(primary, samples, views, _by_view(parents, list(views)), feature_data, reading)
+    dataset = read_dataset(
+        primary,
+        samples,
+        views,
+        _by_view(parents, list(views)),
+        feature_data,
+        reading,
+        gene_sets=given_sets(gene_sets, checked),
+    )
     result = analyze_dataset(dataset, checked)
     if pd.api.types.is_integer_dtype(primary.index) and result.table.index.equals(
         primary.index.astype("str")
@@ -67,10 +79,10 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     with record_unsettled() as unsettled:
         dataset, precision = combine_rows(dataset, planned, options) if options.rollup else (dataset, None)
         study = fit_study(dataset, planned, options, precision)
-        answers = []
+        answers, sets = [], SetAnalysis(study) if dataset.gene_sets else None
         for done, hypothesis in enumerate(planned.hypotheses):
             report("testing", share * (0.3 + 0.7 * done / len(planned.hypotheses)))
-            answers.append(answer(study, hypothesis))
+            answers.append(answer(study, hypothesis, sets))
     calibration = None
     if options.calibrate:
         calibration = calibrate(study, lambda done: report("calibrating", 0.1 + 0.85 * done))

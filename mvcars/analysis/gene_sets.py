@@ -1,7 +1,10 @@
 """Each comparison's gene sets: tested, ranked by how far they stand out, and folded where they repeat."""
 
+import os
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +14,13 @@ from scipy import sparse
 
 from mvcars.analysis.study import FittedStudy
 from mvcars.inputs.features.genes import match_genes
+from mvcars.inputs.gmt import GivenSets
+from mvcars.inputs.source import Source
 from mvcars.inputs.tables.text import Text, from_strings, to_index
 from mvcars.model.design import Hypothesis
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
+from mvcars.model.options import Options
 from mvcars.model.summary import GeneSetSummary
 from mvcars.stats.arrays import Floats, Mask, Rows
 from mvcars.stats.fdr import benjamini_hochberg
@@ -22,6 +28,18 @@ from mvcars.stats.fit import Fit
 from mvcars.stats.sets import Membership, fold, null_residuals, score_test, standing
 
 LISTED_SETS = 5
+
+
+def given_sets(gene_sets: Any, options: Options) -> GivenSets | None:
+    """The `gene_sets` of a call to the library, as the readers take them."""
+    if options.gene_set_library:
+        cause = "Installed libraries belong to the service and the command."
+        raise InputError(Fault(cause, "Give the GMT file as gene_sets.", place="option gene_set_library"))
+    if not isinstance(gene_sets, str | os.PathLike):
+        return gene_sets
+    if not (path := Path(gene_sets).expanduser()).is_file():
+        raise InputError(Fault("There is no such file.", "Check the path.", str(path), "option gene_sets"))
+    return Source(path.name, path)
 
 
 class SetAnalysis:
@@ -32,7 +50,9 @@ class SetAnalysis:
         collections, width = study.dataset.gene_sets, len(self.match.genes)
         self.sets = sparse.vstack(
             [
-                sparse.csr_array((np.ones(len(s.members)), own[s.members], s.ends), (len(s.names), width), copy=True)
+                sparse.csr_array(
+                    (np.ones(len(s.members)), own[s.members], s.ends), (len(s.names), width), copy=True
+                )
                 for s, own in zip(collections, self.match.renumbered, strict=True)
             ],
             format="csr",
@@ -42,11 +62,13 @@ class SetAnalysis:
             pd.DataFrame({"description": s.descriptions, "source": s.source}, s.names) for s in collections
         )
         names = self.about.index
-        self.about.index = names.where(~names.duplicated(False), names + " (" + self.about["source"].array + ")")
+        self.about.index = names.where(
+            ~names.duplicated(False), names + " (" + self.about["source"].array + ")"
+        )
 
     @cached_property
     def fit(self) -> Fit:
-        """Without hidden factors. They are fitted to what the genes have in common, which is a set's very noise."""
+        """Without hidden factors: they take out what genes have in common, which is a set's noise."""
         study = self.study
         if not study.hidden_factors:
             return study.fit
@@ -54,7 +76,7 @@ class SetAnalysis:
         return Fit.of(study.primary.matrix, study.rows, design)
 
     def test(self, hypothesis: Hypothesis, table: pd.DataFrame) -> tuple[pd.DataFrame, GeneSetSummary]:
-        """`table` is the comparison's. Features count if they were tested on values, and not on their absence."""
+        """`table` is the comparison's. A feature counts if it was tested on values, not on its absence."""
         study, contrast = self.study, hypothesis.contrast
         t = np.where(table["is_bound"], np.nan, table["T"])[study.rows]
         gene = np.where(np.isnan(t), -1, self.match.gene[study.rows])
@@ -108,9 +130,11 @@ class SetAnalysis:
         if sizes.max() < least:
             cause = (
                 f"No gene set has {least} genes that were tested in {quoted(hypothesis.name)}. The most is "
-                f"{sizes.max()}, in {quoted(self.about.index[sizes.argmax()])}."
+                f"{sizes.max()}, in {quoted(self.about.index[int(sizes.argmax())])}."
             )
-            raise InputError(Fault(cause, "Use other sets, or lower min_set_size.", place="option min_set_size"))
+            raise InputError(
+                Fault(cause, "Use other sets, or lower min_set_size.", place="option min_set_size")
+            )
         return sizes >= least
 
     def _strongest(self, gene: Rows, t: Floats, genes: int) -> Rows:

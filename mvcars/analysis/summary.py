@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from mvcars.analysis.evidence import weigh
+from mvcars.analysis.gene_sets import SetAnalysis
 from mvcars.analysis.study import FittedStudy
 from mvcars.analysis.table import column_name, tabulate
 from mvcars.model.dataset import Dataset
@@ -39,9 +40,10 @@ class Answer:
     table: pd.DataFrame
     summary: ComparisonSummary
     contributions: list[Contribution]
+    gene_sets: pd.DataFrame | None
 
 
-def answer(study: FittedStudy, hypothesis: Hypothesis) -> Answer:
+def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None) -> Answer:
     evidence, alpha = weigh(study, hypothesis), study.options.alpha
     ranking = evidence.ranking
     alone = weigh(study, hypothesis, alone=True).ranking if study.families else ranking
@@ -84,7 +86,12 @@ def answer(study: FittedStudy, hypothesis: Hypothesis) -> Answer:
         one_condition_count=len(one_sided),
         one_condition_only=_one_sided(study, hypothesis, table, one_sided) if len(one_sided) else [],
     )
-    return Answer(table, summary, [_contribution(effect, ranking, alpha) for effect in ranking.effects])
+    gene_sets = None
+    if sets:
+        gene_sets, summary["gene_sets"] = sets.test(hypothesis, table)
+    return Answer(
+        table, summary, [_contribution(effect, ranking, alpha) for effect in ranking.effects], gene_sets
+    )
 
 
 def assemble(
@@ -118,7 +125,7 @@ def assemble(
             provenance=provenance,
             comparisons=summaries,
         )
-        comparisons[hypothesis.name] = Comparison(each.table, summary)
+        comparisons[hypothesis.name] = Comparison(each.table, summary, each.gene_sets)
     diagnostics = Diagnostics(
         offsets={
             name: {plan.samples[i]: float(view.matrix.offsets[i]) for i in view.matrix.samples}

@@ -34,13 +34,14 @@ class Request:
     auxiliary: dict[str, Path]
     parents: dict[str, Path]
     feature_data: Path | None
+    gene_sets: Path | None
     reading: ReadOptions
     options: Options
 
     @property
     def paths(self) -> list[Path]:
-        facts = [self.feature_data] if self.feature_data else []
-        return [self.primary, self.samples, *self.auxiliary.values(), *self.parents.values(), *facts]
+        further = filter(None, (self.feature_data, self.gene_sets))
+        return [self.primary, self.samples, *self.auxiliary.values(), *self.parents.values(), *further]
 
 
 def takes_request(command: Callable[..., None]) -> Callable[..., None]:
@@ -79,6 +80,7 @@ def _request(
         list[str] | None, _file_option("Each feature's parent in the view of that name.", "[NAME=]FILE")
     ] = None,
     feature_data: Annotated[Path | None, _file_option("Facts about each feature.")] = None,
+    gene_sets: Annotated[Path | None, _file_option("Gene sets to test, as a GMT file.")] = None,
     **options: Any,
 ) -> Request:
     given = {name: value for name, value in options.items() if value is not None}
@@ -95,6 +97,7 @@ def _request(
         {name: Path(path).expanduser() for name, path in _by_view("auxiliary", auxiliary or []).items()},
         {name: Path(path).expanduser() for name, path in _by_view("parents", parents or []).items()},
         feature_data,
+        gene_sets,
         ReadOptions.checked(**reading),
         Options.checked(**given),
     )

@@ -35,7 +35,9 @@ def add(
         library = libraries_at(data_dir).install(name or stem, sets, description)
     for warning in findings.warnings:
         terminal.say(f"Warning: {warning}")
-    terminal.say(f"Installed {library.name}: {counted(library.sets, 'set')} of {counted(library.genes, 'gene')}.")
+    terminal.say(
+        f"Installed {library.name}: {counted(library.sets, 'set')} of {counted(library.genes, 'gene')}."
+    )
 
 
 @app.command("list")
@@ -50,7 +52,9 @@ def list_libraries(data_dir: DataDir = None) -> None:
 
 
 @app.command()
-def remove(name: Annotated[str, typer.Argument(help="The library's name.")], data_dir: DataDir = None) -> None:
+def remove(
+    name: Annotated[str, typer.Argument(help="The library's name.")], data_dir: DataDir = None
+) -> None:
     """Remove a library. The results that used it stay whole."""
     with terminal.exit_on_error():
         libraries_at(data_dir).remove(name)
@@ -58,7 +62,7 @@ def remove(name: Annotated[str, typer.Argument(help="The library's name.")], dat
 
 
 def libraries_at(data_dir: Path | None) -> "Libraries":
-    """Those in the store that a server with this data folder and environment would use. It need not be running."""
+    """Those of a server with this data folder and environment. It need not be running."""
     from mvcars.jobs.libraries import Libraries
     from mvcars.jobs.settings import Settings
     from mvcars.jobs.store import open_store

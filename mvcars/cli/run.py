@@ -12,6 +12,7 @@ import typer
 from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
 from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
+from mvcars.cli.libraries import libraries_at
 
 if TYPE_CHECKING:
     from mvcars.model.result import Result
@@ -94,7 +95,10 @@ def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result
         {name: source(path) for name, path in request.parents.items()},
         source(request.feature_data) if request.feature_data else None,
         request.reading,
+        gene_sets=source(request.gene_sets) if request.gene_sets else None,
     )
+    if request.options.gene_set_library:
+        dataset = libraries_at(None).added_to(dataset, request.options)
     span = ANALYSED_SHARE - READ_SHARE
     return analyze_dataset(
         dataset, request.options, lambda stage, share: advance(stage, READ_SHARE + span * share)

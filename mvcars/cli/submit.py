@@ -65,7 +65,9 @@ def submit(
 
 def _queue(client: Client, request: Request, tags: list[str]) -> str:
     files = request.primary, request.samples, request.auxiliary, request.parents, request.feature_data
-    dataset = client.upload(*files, tags=tags, **request.reading.model_dump(exclude_defaults=True))
+    dataset = client.upload(
+        *files, gene_sets=request.gene_sets, tags=tags, **request.reading.model_dump(exclude_defaults=True)
+    )
     try:
         job_id: str = client.submit(
             dataset["id"], tags=tags, **request.options.model_dump(exclude_defaults=True)

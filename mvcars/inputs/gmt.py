@@ -7,7 +7,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -52,7 +52,9 @@ def read_gene_sets(given: GivenSets, limits: Limits, findings: Findings) -> Gene
         raise InputError(Fault("There is no set with any gene.", LAYOUT, source))
     names, descriptions = (to_index(as_text(from_strings([row[at] for row in rows]))) for at in (0, 1))
     sha256 = hashlib.sha256(data).hexdigest()
-    sets = GeneSets(source, sha256, names, descriptions, to_index(genes.dictionary), members[members >= 0], ends)
+    sets = GeneSets(
+        source, sha256, names, descriptions, to_index(genes.dictionary), members[members >= 0], ends
+    )
     _check_genes(sets, findings)
     return sets
 
@@ -74,7 +76,7 @@ def _load(source: Source, limits: Limits) -> bytes:
 
 
 def _lines(file: str, text: str, limits: Limits) -> list[list[str]]:
-    """The lines that hold a set. A spreadsheet may have quoted the cells, padded the lines or saved them as CSV."""
+    """The lines that hold a set. A spreadsheet may have quoted them, padded them or saved them as CSV."""
     separator = "\t" if "\t" in text else max(",;", key=text.count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     sets: dict[str, list[str]] = {}
@@ -89,7 +91,7 @@ def _lines(file: str, text: str, limits: Limits) -> list[list[str]]:
 
 
 def _add(sets: dict[str, list[str]], row: list[str], file: str, line: int) -> None:
-    """A set that is repeated counts once. Two that share a name, as some of Reactome's do, go by their ids."""
+    """A repeated set counts once. A later one that only shares a name is told apart by its description."""
     name, description = row[0].strip(), row[1].strip()
     if not name:
         raise InputError(Fault("The set has no name.", LAYOUT, file, f"line {line}"))

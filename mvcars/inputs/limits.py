@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mvcars.model.errors import Fault, LimitError
 
-Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells"]
+Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells", "gene_sets", "gene_set_bytes"]
 
 
 class Limits(BaseModel):
@@ -19,6 +19,8 @@ class Limits(BaseModel):
     features: int = Field(2_000_000, gt=0, description="features (rows) in one table")
     samples: int = Field(10_000, gt=0, description="samples")
     cells: int = Field(120_000_000, gt=0, description="cells in one table")
+    gene_sets: int = Field(100_000, gt=0, description="gene sets in one file")
+    gene_set_bytes: int = Field(64 * 2**20, gt=0, description="bytes of gene sets in one file once unpacked")
 
     def check(self, limit: Limit, amount: int, file: str) -> None:
         """Raise LimitError if `amount` is past the limit of that name."""

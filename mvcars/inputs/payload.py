@@ -72,6 +72,7 @@ class DatasetPayload(ReadOptions):
     feature_data: Records | None = Field(
         None, description="One object for each feature: `feature`, numbers, and `control`."
     )
+    gene_sets: Named[Items[StrictStr | StrictInt]] | None = Field(None, description="Each set's genes.")
 
 
 def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Dataset:
@@ -92,7 +93,9 @@ def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Datas
     if parents and not isinstance(next(iter(parents.values())), dict):
         parents = {UNNAMED: parents}
     facts = None if payload.feature_data is None else _records(payload.feature_data)
-    return read_dataset(primary, _records(payload.samples), auxiliary, parents, facts, payload, limits)
+    return read_dataset(
+        primary, _records(payload.samples), auxiliary, parents, facts, payload, limits, payload.gene_sets
+    )
 
 
 def _frame(role: str, matrix: MatrixPayload, findings: Findings) -> pd.DataFrame:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from mvcars.inputs.features.facts import EXPECTED_FACTS, Facts, read_facts
+from mvcars.inputs.features.genes import match_genes
 from mvcars.inputs.features.parents import EXPECTED_PARENTS, link_parents
+from mvcars.inputs.gmt import GivenSets, read_gene_sets
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.columns import expected_matrix, samples_found
 from mvcars.inputs.samples.likeness import find_likeness
@@ -16,10 +18,10 @@ from mvcars.inputs.tables.files import Input, fingerprint, open_table
 from mvcars.inputs.tables.table import Expected, Table
 from mvcars.inputs.tables.text import find_heading, squeezed, to_index
 from mvcars.inputs.views import Reading, ReadView, read_view
-from mvcars.model.dataset import UNNAMED, Auxiliary, Dataset
+from mvcars.model.dataset import UNNAMED, Auxiliary, Dataset, GeneSets
 from mvcars.model.findings import Findings, listed, quoted
 from mvcars.model.options import ReadOptions
-from mvcars.model.understood import AuxiliaryUnderstood, Understood
+from mvcars.model.understood import AuxiliaryUnderstood, GeneSetsUnderstood, Understood
 
 # A view's name goes into column names and form parts.
 VIEW_NAME = re.compile(r"(?!primary$)\w[\w-]{0,39}")
@@ -33,6 +35,7 @@ def read_dataset(
     feature_data: Input | None = None,
     options: ReadOptions | None = None,
     limits: Limits | None = None,
+    gene_sets: GivenSets | None = None,
 ) -> Dataset:
     """Read and check every input. Parents given with no name serve each view that has none of its own.
 
@@ -60,6 +63,8 @@ def read_dataset(
     if main and table:
         with findings.attempt():
             facts = read_facts(table, main, findings)
+    with findings.attempt():
+        sets = None if gene_sets is None else read_gene_sets(gene_sets, reader.limits, findings)
     if main:
         reader.check_quantity([main, *filter(None, others.values())])
     findings.raise_faults()
@@ -79,7 +84,7 @@ def read_dataset(
     numbers = facts.numbers
     if main.peptides is not None and find_heading(numbers, ["peptides"]) is None:
         numbers = numbers | {"peptides": main.peptides}
-    return Dataset(
+    dataset = Dataset(
         main.view,
         auxiliaries,
         sheet.frame(),
@@ -89,6 +94,20 @@ def read_dataset(
         reader.hashes,
         find_likeness(main.view),
     )
+    return _with_gene_sets(dataset, sets) if sets else dataset
+
+
+def _with_gene_sets(dataset: Dataset, sets: GeneSets) -> Dataset:
+    dataset = replace(dataset, gene_sets=(sets,), hashes=dataset.hashes | {"gene_sets": sets.sha256})
+    match = match_genes(dataset)
+    dataset.understood["gene_sets"] = GeneSetsUnderstood(
+        file=sets.source,
+        sets=len(sets.names),
+        genes=len(match.genes),
+        features_matched=int((match.gene >= 0).sum()),
+        matched_by=match.matched_by,
+    )
+    return dataset
 
 
 @dataclass

@@ -3,7 +3,7 @@
 A stored dataset is one line of JSON followed by arrays in NumPy's .npy format, in the order that
 `dump_dataset` writes them. Tables of text are Arrow IPC streams, held as arrays of bytes.
 
-Format 2 added the primary view's labels, as the last array, and the likeness of its samples.
+Format 2 added the primary view's labels, the likeness of its samples and, after the arrays, the gene sets.
 """
 
 import json
@@ -18,7 +18,7 @@ from numpy.lib.format import read_array, write_array
 from mvcars.inputs.samples.likeness import find_likeness
 from mvcars.inputs.samples.sheet import sheet_columns, sheet_frame
 from mvcars.inputs.tables.text import to_frame, to_index
-from mvcars.model.dataset import Alike, Auxiliary, Dataset, Likeness, Outline, View
+from mvcars.model.dataset import Alike, Auxiliary, Dataset, GeneSets, Likeness, Outline, View
 from mvcars.model.errors import MvcarsError
 
 FORMAT_VERSION = 2
@@ -34,6 +34,7 @@ def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
         understood=dataset.understood,
         hashes=dataset.hashes,
         likeness=asdict(dataset.likeness),
+        gene_sets=len(dataset.gene_sets),
     )
     file.write(header + b"\n")
     arrays: list[np.ndarray] = []
@@ -44,6 +45,8 @@ def dump_dataset(dataset: Dataset, file: BinaryIO) -> None:
     labels = _pack_text(dataset.primary.features, dataset.primary.labels)
     for array in (*arrays, *dataset.feature_data.values(), dataset.controls, labels):
         write_array(file, array, allow_pickle=False)
+    for sets in dataset.gene_sets:
+        dump_gene_sets(sets, file)
 
 
 def load_dataset(file: BinaryIO) -> Dataset:
@@ -59,9 +62,32 @@ def load_dataset(file: BinaryIO) -> Dataset:
     if header["format_version"] > 1:
         primary = replace(primary, labels=_unpack_text(read_array(file))[1])
     likeness = _likeness(**header["likeness"]) if "likeness" in header else find_likeness(primary)
+    gene_sets = tuple(load_gene_sets(file) for _ in range(header.get("gene_sets", 0)))
     return Dataset(
-        primary, auxiliaries, sheet, feature_data, controls, header["understood"], header["hashes"], likeness
+        primary,
+        auxiliaries,
+        sheet,
+        feature_data,
+        controls,
+        header["understood"],
+        header["hashes"],
+        likeness,
+        gene_sets,
     )
+
+
+def dump_gene_sets(sets: GeneSets, file: BinaryIO) -> None:
+    file.write(_dump_json(source=sets.source, sha256=sets.sha256) + b"\n")
+    names = _pack_text(sets.names, pd.DataFrame({"description": sets.descriptions}))
+    for array in (names, _pack_text(sets.genes, pd.DataFrame()), sets.members, sets.ends):
+        write_array(file, array, allow_pickle=False)
+
+
+def load_gene_sets(file: BinaryIO) -> GeneSets:
+    header = _load_json(file.readline())
+    (names, about), (genes, _) = (_unpack_text(read_array(file)) for _ in range(2))
+    descriptions, members, ends = pd.Index(about["description"]), read_array(file), read_array(file)
+    return GeneSets(header["source"], header["sha256"], names, descriptions, genes, members, ends)
 
 
 def dump_outline(outline: Outline) -> bytes:

@@ -39,7 +39,7 @@ class Libraries:
     def install(self, name: str, sets: GeneSets, description: str = "") -> Library:
         """A library of that name is replaced. Results that used it keep their sets and its hash."""
         if not LIBRARY_NAME.fullmatch(name):
-            fix = "Use up to 80 letters, digits, dots, hyphens and underscores, starting with a letter or digit."
+            fix = "Use up to 80 letters, digits, dots, hyphens and underscores, a letter or digit first."
             raise InputError(Fault(f"A library cannot be called {quoted(name)}.", fix, place="option name"))
         now, examples = datetime.now(UTC).isoformat(timespec="seconds"), sets.genes[:EXAMPLES].tolist()
         library = Library(name, description, len(sets.names), len(sets.genes), examples, sets.sha256, now)

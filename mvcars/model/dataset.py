@@ -36,6 +36,19 @@ class Auxiliary:
 
 
 @dataclass(frozen=True)
+class GeneSets:
+    """A collection of gene sets, as it was written."""
+
+    source: str  # the name of its file, or of the installed library
+    sha256: str
+    names: pd.Index
+    descriptions: pd.Index
+    genes: pd.Index  # each once
+    members: NDArray[np.intp]  # the sets' genes end to end, by their places in `genes`
+    ends: NDArray[np.intp]  # 0, and then where each set ends in `members`
+
+
+@dataclass(frozen=True)
 class Alike:
     """Samples of the primary view that are closer to each other than to any other. Distances are variances."""
 
@@ -76,6 +89,7 @@ class Dataset:
     understood: Understood
     hashes: dict[str, str]  # SHA-256 of each input
     likeness: Likeness = Likeness()
+    gene_sets: tuple[GeneSets, ...] = ()
 
     @property
     def outline(self) -> Outline:

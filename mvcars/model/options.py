@@ -84,11 +84,13 @@ class Options(_Model):
     rollup: str | None = Field(
         None, description="A column of the primary table, such as protein, by which its rows are combined."
     )
+    gene_set_library: tuple[str, ...] = Field((), description="Installed libraries of gene sets to test.")
+    min_set_size: int = Field(5, ge=2, description="Tested genes that a gene set needs.")
     exclude_samples: tuple[str, ...] = Field((), description="Samples to leave out.")
     min_values: int = Field(0, ge=0, description="Values that a feature needs in each compared condition.")
     calibrate: bool = Field(False, description="Also count what random splits of each condition find.")
 
-    @field_validator("comparisons", "batch", "adjust", "exclude_samples", mode="before")
+    @field_validator("comparisons", "batch", "adjust", "gene_set_library", "exclude_samples", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return () if value is None else (value,) if isinstance(value, str) else value

@@ -51,6 +51,18 @@ class Provenance(TypedDict):
     input_sha256: dict[str, str]
 
 
+class GeneSetSummary(TypedDict):
+    """What one comparison found among the gene sets."""
+
+    sets: int
+    tested: int  # those with `min_set_size` genes or more
+    discoveries: int
+    distinct: int  # the discoveries that were not folded into another
+    genes: int  # of any set, that were tested; `gene_ranks` run from 1 to this
+    matched_by: str  # which of the features' names, such as "gene" or "id"
+    strongest: list[str]  # the first five distinct discoveries
+
+
 class ComparisonSummary(TypedDict):
     """What one comparison asked and found."""
 
@@ -79,6 +91,7 @@ class ComparisonSummary(TypedDict):
     strongest: list[str]  # the names of the first five discoveries
     one_condition_count: int  # features seen on one side of the comparison only
     one_condition_only: list[OneSided]  # the first 20 of them, by detection p-value and then by level
+    gene_sets: NotRequired[GeneSetSummary]
 
 
 class Summary(ComparisonSummary):

@@ -1,5 +1,7 @@
 """What reading the inputs made of them: the answer to an upload. It is plain JSON."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 
@@ -48,9 +50,18 @@ class FeatureDataUnderstood(TypedDict):
     controls: int
 
 
+class GeneSetsUnderstood(TypedDict):
+    file: str
+    sets: int
+    genes: int
+    features_matched: int
+    matched_by: str  # which of the features' names, such as "gene" or "id"
+
+
 class Understood(TypedDict):
     primary: ViewUnderstood
     auxiliaries: dict[str, AuxiliaryUnderstood]
     sheet: SheetUnderstood
     feature_data: FeatureDataUnderstood | None
+    gene_sets: NotRequired[GeneSetsUnderstood]
     warnings: list[str]

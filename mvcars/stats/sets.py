@@ -1,8 +1,8 @@
 """Gene sets: a score for each set in each sample, which is then tested as a feature is.
 
-The scores are made without the tested effect, and their noise is measured between the samples. So the null law
-allows for any correlation between a set's genes, as that of limma's fry does (Wu et al. 2010; Giner and
-Smyth 2016). A test that takes the genes for independent finds hundreds of sets in a random split of real samples.
+The scores are made without the tested effect, and their noise is measured between the samples. So the null
+law allows for any correlation between a set's genes, as that of limma's fry does. A test that takes the genes
+for independent finds hundreds of sets in a random split of real samples.
 """
 
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from mvcars.stats.testing import Test, run_test
 
 @dataclass(frozen=True)
 class Membership:
-    """Sets of members, and the features that measure each member. A member is a gene, or a site in a set of sites."""
+    """Sets of members, and the features that measure each. A member is a gene or, in sets of sites, a site."""
 
     features: sparse.csr_array  # members by features, 1 where the feature measures the member
     sets: sparse.csr_array  # sets by members. The weights of one protein's members in a set sum to 1
@@ -30,9 +30,13 @@ class Membership:
     def of(cls, member: Rows, protein: Rows, sets: sparse.csr_array) -> "Membership":
         """From each feature's member (or -1), each member's protein, and what each set lists."""
         known = np.flatnonzero(member >= 0)
-        features = sparse.csr_array((np.ones(len(known)), (member[known], known)), (len(protein), len(member)))
+        features = sparse.csr_array(
+            (np.ones(len(known)), (member[known], known)), (len(protein), len(member))
+        )
         measured = np.diff(features.indptr) > 0
-        sets = sparse.csr_array((measured[sets.indices] * 1.0, sets.indices, sets.indptr), sets.shape, copy=True)
+        sets = sparse.csr_array(
+            (measured[sets.indices] * 1.0, sets.indices, sets.indptr), sets.shape, copy=True
+        )
         sets.eliminate_zeros()
         if np.bincount(protein[measured]).max(initial=0) > 1:
             pairs = _owners(sets) * (protein.max() + 1) + protein[sets.indices]
@@ -55,7 +59,7 @@ class Membership:
 
 def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     """Features by samples: what is left of each value when all but the tested effect is fitted, in standard
-    deviations. It is NaN where there is no value. Under the null, it does not depend on the tested effect's labels."""
+    deviations, and NaN where there is no value. For two groups it is the centred and scaled value."""
     test = run_test(fit, replace(variances, scales=np.ones_like(variances.scales)), contrast)
     design, effect = fit.design, test.effect
     # The effect's influence is the direction in which it lies among the whitened values.
@@ -72,24 +76,30 @@ def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
 def score_test(scores: Floats, study: Fit, contrast: Floats, centring_error: float) -> Test:
     """The t or F of each set's scores, in the study's own design.
 
-    A set's variance is its own. It is not moderated, since it depends on how closely the set's genes move together,
-    and the other sets tell little of that. Only the ratios of the groups' variances are borrowed. The error of the
-    normalisation is common to all the features, so that no mean of them averages it away.
+    A set's variance is not moderated: it depends on how closely the set's genes move together, and the other
+    sets tell little of that. Only the ratios of the groups' variances are borrowed. The error of the
+    normalisation is common to all the features, so no mean of them averages it away.
     """
     samples = scores.shape[1]
     fit = Fit.of(Matrix(scores, np.arange(samples), np.zeros(samples)), np.arange(len(scores)), study.design)
     variances = moderate(fit.squares, fit.df, [], Correlation.of(fit).mean_square)
     df = fit.df.sum(0)
     own = divide((fit.squares / variances.scales[:, None]).sum(0), df)
-    return run_test(fit, replace(variances, pooled=(own + centring_error) * (own > 0), df=df.clip(1)), contrast)
+    return run_test(
+        fit, replace(variances, pooled=(own + centring_error) * (own > 0), df=df.clip(1)), contrast
+    )
 
 
 @dataclass(frozen=True)
 class Standing:
     """Where each set's members stand among all the members."""
 
-    stands_out: Floats  # the lead of its members' mean T over the others', in standard errors of a random set's
-    ranked: sparse.csr_array  # each set's members, the strongest first, with their ranks from 1 for the highest T
+    stands_out: (
+        Floats  # the lead of its members' mean T over the others', in standard errors of a random set's
+    )
+    ranked: (
+        sparse.csr_array
+    )  # each set's members, the strongest first, with their ranks from 1 for the highest T
     leading: sparse.csr_array  # the first of those, which together give half of the set's T in its direction
 
 
@@ -118,7 +128,7 @@ def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
 def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
     """For each of the sets in `order`, the place there of the set that it repeats, or its own.
 
-    Going down the list, a set takes in every later one of its direction most of whose leading members it holds.
+    Going down the list, a set takes in each later one of its direction if it holds most of its leading members.
     """
     sets, leading, sign = found.ranked[order], found.leading[order], sign[order]
     needed, led_by = np.diff(leading.indptr) / 2, leading.T.tocsr()

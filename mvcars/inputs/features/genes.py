@@ -30,12 +30,16 @@ class GeneMatch:
 
 
 def match_genes(dataset: Dataset) -> GeneMatch:
-    """By whichever of the features' names match most often, in any case. A feature has one gene at most, so that a
-    protein group counts once: the first of its members that the sets know. Raises InputError if too few match."""
+    """By whichever of the features' names match most often, in any case. Raises InputError if too few do.
+
+    A protein group counts once, as the first of its members that the sets know.
+    """
     written = pa.concat_arrays([_text(each.genes) for each in dataset.gene_sets])
     known = pc.dictionary_encode(loose_names(written))
     genes, count = known.dictionary, len(known.dictionary)
-    renumbered = np.split(np.asarray(known.indices), np.cumsum([len(s.genes) for s in dataset.gene_sets[:-1]], dtype=int))
+    renumbered = np.split(
+        np.asarray(known.indices), np.cumsum([len(s.genes) for s in dataset.gene_sets[:-1]], dtype=int)
+    )
     names = dict(_names(dataset))
     found = {by: find_rows(loose_names(text), genes, np.arange(count))[0] for by, text in names.items()}
     by = max(found, key=lambda each: np.count_nonzero(found[each] >= 0))

@@ -57,7 +57,9 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
 
     def link(ours: str, theirs: str, loosely: bool) -> Parents:
         names, among = wanted[ours], auxiliary.names[theirs]
-        rows, found = find_rows(*((_loose(names), _loose(among)) if loosely else (names, among)), order)
+        rows, found = find_rows(
+            *((loose_names(names), loose_names(among)) if loosely else (names, among)), order
+        )
         found = empty_as_null(names) if loosely else found
         origin = f"{ours} to {theirs}" + ", ignoring case and versions" * loosely
         # A feature's own id names a parent only if there is such a row.
@@ -82,7 +84,7 @@ def link_parents(primary: ReadView, auxiliary: ReadView, listing: Table | None, 
     return best
 
 
-def _loose(names: Text) -> Text:
+def loose_names(names: Text) -> Text:
     """In upper case, with no version on an Ensembl id and no FASTA fields around an accession."""
     upper = pc.replace_substring_regex(pc.utf8_upper(names), r"\b(ENS[A-Z]*\d+)\.\d+", r"\1")
     return pc.replace_substring_regex(upper, r"\b(?:SP|TR)\|([^|;]+)\|[^;]*", r"\1")

@@ -63,7 +63,7 @@ def read_delimited(source: Source, expected: Expected, limits: Limits, *, gzippe
     except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         cause = f"The gzip file is damaged or cut short ({error})."
         raise InputError(Fault(cause, "Copy it again.", name)) from None
-    data = _to_utf8(name, data)
+    data = to_utf8(name, data)
 
     def rows() -> Iterator[Row]:
         lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
@@ -127,7 +127,7 @@ def _shape(start: bytes) -> tuple[str, int, int]:
     return separator, width, 1 + next(at for at, n in enumerate(counts[separator]) if n >= width - 1)
 
 
-def _to_utf8(name: str, data: bytes) -> bytes:
+def to_utf8(name: str, data: bytes) -> bytes:
     # Numbers look like noise to the check for garbled text, so that is off, and valid UTF-8 always wins.
     readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, enable_fallback=False)
     text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default="\0"))
