@@ -21,7 +21,7 @@ from mvcars.stats.testing import Test, run_test
 
 @dataclass(frozen=True)
 class Membership:
-    """Sets of members, and the features that measure each. A member is a gene or, in sets of sites, a site."""
+    """Sets of members, and the features that measure each. A member is a gene, or else a site."""
 
     features: sparse.csr_array  # members by features, 1 where the feature measures the member
     sets: sparse.csr_array  # sets by members. The weights of one protein's members in a set sum to 1
@@ -106,7 +106,7 @@ class Standing:
 def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
     """`t` is each feature's T, and `sign` each set's direction."""
     sets, t = membership.sets, _means(membership.features, t[:, None])[:, 0]
-    measured, size = t[~np.isnan(t)], membership.sizes
+    measured, size = t[~np.isnan(t)], membership.sizes.astype(float)
     error = measured.std() * np.sqrt(divide(len(measured) - size, size * (len(measured) - 1.0)))
     stands_out = divide(sign * (sets @ np.nan_to_num(t) / size - measured.mean()), error)
 
@@ -128,7 +128,7 @@ def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
 def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
     """For each of the sets in `order`, the place there of the set that it repeats, or its own.
 
-    Going down the list, a set takes in each later one of its direction if it holds most of its leading members.
+    Going down the list, a set takes in each later one of its direction whose leading members it mostly holds.
     """
     sets, leading, sign = found.ranked[order], found.leading[order], sign[order]
     needed, led_by = np.diff(leading.indptr) / 2, leading.T.tocsr()
