@@ -3,13 +3,14 @@
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
+from redis.exceptions import ResponseError
 
 from app import jobs, reports, results
 from app.datasets import UPLOAD_PROBLEMS, upload_form
-from app.http import forms
 from app.http.caller import Caller, Calling, IdempotencyKey
 from app.http.documents import REPORT, binary, job_url
 from app.http.problems import BODY_PROBLEMS, Problem, keyed_problems
+from app.work import forms
 from mvcars.jobs.failures import Refused
 from mvcars.jobs.models import JobRecord
 from mvcars.jobs.records import Retry
@@ -29,8 +30,13 @@ JOB_PROBLEMS = ("queue_limit", "not_found", "no_result", "job_failed", "too_slow
     | keyed_problems(*BODY_PROBLEMS, *UPLOAD_PROBLEMS, *JOB_PROBLEMS),
     openapi_extra={"requestBody": BODY},
 )
-async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Response:
-    """From files to the table or the report in one call. `Location` names the job, which is kept."""
+async def analyze(
+    caller: Calling, comparison: results.ComparisonName = None, idempotency_key: IdempotencyKey = None
+) -> Response:
+    """From files to the table or the report in one call. `Location` names the job, which is kept.
+
+    `X-Warning-Count` counts the warnings, and `Link` leads to them.
+    """
     service = caller.service
     dataset, form = await upload_form(caller, idempotency_key, with_options=True)
     if form.faults or form.options is None:  # the key replayed an upload that had no options
@@ -43,16 +49,17 @@ async def analyze(caller: Calling, idempotency_key: IdempotencyKey = None) -> Re
         if job.error and job.error.faults:
             await service.records.delete(job)
             raise InputError(*job.error.faults)
-    except (Refused, InputError):  # a refusal leaves nothing stored
+    except (Refused, InputError, ResponseError):  # a refusal leaves nothing stored
         with suppress(Refused):
-            await service.records.delete_if_unused(dataset)
+            await service.records.delete(dataset, spare_jobs=True)
         raise
     _check_succeeded(caller, job)
     if fields.format == REPORT:
-        response = await reports.report(caller, job)
+        response = await reports.report(caller, job, comparison)
     else:
-        response = await results.table(caller, job, fields.format)
-    response.headers["Location"] = job_url(job, caller.base_url)
+        response = await results.table(caller, job, fields.format, comparison)
+    response.headers["Location"] = address = job_url(job, caller.base_url)
+    response.headers["Link"] = f'<{address}/warnings>; rel="describedby"'
     return response
 
 

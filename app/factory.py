@@ -12,16 +12,16 @@ from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
 from app import analyze, datasets, gene_set_libraries, health, jobs, reports, results
-from app.http.documents import DatasetRequest, JobEvent
+from app.http.documents import DatasetRequest, JobEvent, JobRequest
 from app.http.middleware import Gate, Observed
 from app.http.problems import ProblemDocument, respond
 from app.pages import add_pages
 from app.service import Service
 from mvcars.version import __version__
 
-DESCRIPTION = """Which features differ between two conditions, helped by a second view of the same samples.
+DESCRIPTION = """Which features differ between conditions, helped by a second view of the same samples.
 
-Upload a dataset once and run a job for each comparison, or do both in one call with `/v1/analyze`.
+Upload a dataset once and run any number of jobs on it, or do both in one call with `/v1/analyze`.
 Errors are RFC 9457 problem documents."""
 
 
@@ -75,7 +75,7 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
     """Add what FastAPI cannot see: the key that the gate asks for, and bodies that it does not parse."""
     components = document["components"]
     _, described = models_json_schema(
-        [(ProblemDocument, "serialization"), (DatasetRequest, "validation")],
+        [(ProblemDocument, "serialization"), (DatasetRequest, "validation"), (JobRequest, "validation")],
         ref_template="#/components/schemas/{model}",
     )
     components["schemas"] = described["$defs"] | components["schemas"]

@@ -1,7 +1,9 @@
 """What an operator's probes ask. None takes a key."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -10,8 +12,11 @@ from redis.exceptions import RedisError
 from app.http.caller import Calling
 from app.http.documents import Readiness, binary
 from app.service import Service
+from mvcars.jobs.failures import redis_trouble
 from mvcars.jobs.leases import Census
 from mvcars.model.errors import MvcarsError
+
+T = TypeVar("T")
 
 router = APIRouter(tags=["operations"])
 
@@ -27,32 +32,52 @@ async def healthz() -> dict[str, str]:
 
 @router.get("/readyz", responses={503: {"model": Readiness, "description": "Something is missing."}})
 async def readyz(caller: Calling, response: Response) -> Readiness:
-    """Whether a job could run now, which takes Redis, the store and a worker."""
-    census, store = await asyncio.gather(_census(caller.service), _store_answers(caller.service))
-    workers = census.workers if census else 0
-    ready = store and workers > 0
-    response.status_code = 200 if ready else 503
-    return Readiness(ready=ready, redis=census is not None, store=store, workers=workers)
+    """Whether a job could run now, which takes Redis with room in it, the store and a worker."""
+    service = caller.service
+    (census, silence), (hazards, _), (_, refusal), (_, store) = await asyncio.gather(
+        _probe(service, service.leases.census),
+        _probe(service, service.database.hazards),
+        _probe(service, partial(service.database.step, "probe")),
+        _probe(service, service.check_store, "The file store"),
+    )
+    redis = silence or refusal
+    cause = redis or store or _queue_trouble(census, service.settings.lease_seconds)
+    response.status_code = 503 if cause else 200
+    return Readiness(
+        ready=not cause,
+        redis=not redis,
+        store=not store,
+        workers=census.workers if census else 0,
+        cause=cause,
+        warnings=list((hazards or {}).values()),
+    )
 
 
 @router.get("/metrics", response_class=Response, responses={200: binary(CONTENT_TYPE_LATEST)})
 async def metrics(caller: Calling) -> Response:
-    return Response(
-        caller.service.metrics.render(await _census(caller.service)), media_type=CONTENT_TYPE_LATEST
-    )
+    census, _ = await _probe(caller.service, caller.service.leases.census)
+    return Response(caller.service.metrics.render(census), media_type=CONTENT_TYPE_LATEST)
 
 
-async def _census(service: Service) -> Census | None:
-    with suppress(RedisError, TimeoutError, MvcarsError):
+async def _probe(
+    service: Service, ask: Callable[[], Awaitable[T]], whom: str = "Redis"
+) -> tuple[T | None, str | None]:
+    """The answer, or why there is none."""
+    try:
         async with asyncio.timeout(PROBE_SECONDS):
             await service.installation()
-            return await service.leases.census()
+            return await ask(), None
+    except RedisError as error:
+        return None, redis_trouble(error)
+    except MvcarsError as error:
+        return None, str(error)
+    except TimeoutError:
+        return None, f"{whom} is not answering."
+
+
+def _queue_trouble(census: Census | None, patience: float) -> str | None:
+    if not census or not census.workers:
+        return "No worker is running."
+    if census.idle_seconds > patience:
+        return f"Jobs have waited for {census.idle_seconds} seconds, and no worker takes them."
     return None
-
-
-async def _store_answers(service: Service) -> bool:
-    with suppress(RedisError, TimeoutError, MvcarsError):
-        async with asyncio.timeout(PROBE_SECONDS):
-            await service.check_store()
-            return True
-    return False

@@ -1,35 +1,44 @@
 """Jobs: each runs one set of options on a dataset."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Query, Response
 
+from app.http.bodies import media_type
 from app.http.caller import Caller, Calling, IdempotencyKey, Paged, noted
-from app.http.documents import JobDocument, JobRequest, Listing, WebhookSecret
-from app.http.problems import BODY_PROBLEMS, keyed_problems
-from mvcars.design.plan import plan
-from mvcars.inputs.storage import load_outline
-from mvcars.jobs.libraries import Libraries
+from app.http.documents import (
+    JobDocument,
+    JobRequest,
+    Listing,
+    WebhookSecret,
+    answer,
+    job_json,
+    job_url,
+    listing_json,
+)
+from app.http.problems import BODY_PROBLEMS, NOT_AN_OBJECT, keyed_problems
+from app.work import planning
 from mvcars.jobs.models import DatasetRecord, JobRecord, State
 from mvcars.jobs.records import Retry
-from mvcars.model.errors import Fault, InputError
+from mvcars.model.errors import InputError
 from mvcars.model.options import Options
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
 MAX_WAIT_SECONDS = 300
 WAIT = re.compile(r'(?:^|[,;])\s*wait\s*=\s*"?([0-9]{1,9})', re.IGNORECASE)
-
-Prefer = Annotated[
-    str | None,
-    Header(
-        description=f"`wait=N` holds the call until the job ends, for N seconds up to {MAX_WAIT_SECONDS}.",
-        examples=["wait=1"],
-    ),
-]
+BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{JobRequest.__name__}"}}},
+}
+PREFER = {
+    "name": "Prefer",
+    "in": "header",
+    "description": f"`wait=N` holds the call until the job ends, for N seconds up to {MAX_WAIT_SECONDS}.",
+    "schema": {"type": "string"},
+}
 
 
 async def submit(
@@ -44,14 +53,9 @@ async def submit(
     service = caller.service
     if earlier := await service.records.earlier(JobRecord, caller.project, retry):
         return earlier
-    outline = await service.records.outline(await caller.get(DatasetRecord, dataset_id))
-    faults = await asyncio.to_thread(_option_faults, outline, options)
-    if webhook is not None and (fault := service.webhooks.fault(webhook)):
-        faults.append(fault)
-    if faults:
-        raise InputError(*faults)
-    if options.gene_set_library:
-        await asyncio.to_thread(Libraries(service.store).check, options.gene_set_library)
+    fault = service.webhooks.fault(webhook) if webhook is not None else None
+    dataset = await caller.get(DatasetRecord, dataset_id)
+    await caller.run(service.clerks, planning.check_options, dataset.id, options, [fault] if fault else [])
     return await enqueue(caller, dataset_id, options, tags, webhook, retry)
 
 
@@ -74,45 +78,53 @@ async def cancel(caller: Caller, job_id: str) -> JobRecord:
     return await caller.service.records.cancel(await caller.get(JobRecord, job_id))
 
 
-@router.post("/jobs", status_code=202, responses=keyed_problems(*BODY_PROBLEMS, "not_found", "queue_limit"))
-async def create_job(
-    caller: Calling,
-    request: JobRequest,
-    response: Response,
-    idempotency_key: IdempotencyKey = None,
-    prefer: Prefer = None,
-) -> JobDocument:
-    """Queue a comparison. Options that cannot work on the dataset are refused here."""
-    retry = Retry.of(idempotency_key, request.model_dump(exclude_defaults=True))
-    record = await submit(caller, request.dataset_id, request.options, request.tags, request.webhook, retry)
-    job = await _when_ended(caller, noted(record), prefer)
-    response.headers["Location"] = job.links["self"]
-    return job
+@router.post(
+    "/jobs",
+    status_code=202,
+    response_model=JobDocument,
+    responses=keyed_problems(*BODY_PROBLEMS, "not_found", "queue_limit"),
+    openapi_extra={"requestBody": BODY, "parameters": [PREFER]},
+)
+async def create_job(caller: Calling, idempotency_key: IdempotencyKey = None) -> Response:
+    """Queue a job of one comparison or several. Options that cannot work on the dataset are refused here."""
+    service = caller.service
+    if not re.fullmatch(r"application/(.*\+)?json|", media_type(caller.request)):
+        raise InputError(NOT_AN_OBJECT)
+    async with service.bodies.turn(caller.project):
+        given = await caller.run(
+            service.clerks, planning.read_job, await caller.request.body(), idempotency_key
+        )
+        job = noted(await submit(caller, **vars(given)))
+    return answer(await _when_ended(caller, job), 202, job_url(job, caller.base_url))
 
 
-@router.get("/jobs", responses=keyed_problems())
+@router.get("/jobs", response_model=Listing[JobDocument], responses=keyed_problems())
 async def list_jobs(
     caller: Calling,
     paging: Paged,
     state: State | None = None,
     dataset_id: Annotated[str | None, Query(max_length=200)] = None,
-) -> Listing[JobDocument]:
+) -> Response:
     records, following = await caller.page(JobRecord, paging, state=state, dataset=dataset_id)
-    return Listing[JobDocument](
-        items=[JobDocument.of(record, caller.base_url) for record in records], next=following
-    )
+    return answer(listing_json([job_json(record, caller.base_url) for record in records], following))
 
 
-@router.get("/jobs/{job_id}", responses=keyed_problems("not_found"))
-async def get_job(caller: Calling, job_id: str, prefer: Prefer = None) -> JobDocument:
+@router.get(
+    "/jobs/{job_id}",
+    response_model=JobDocument,
+    responses=keyed_problems("not_found"),
+    openapi_extra={"parameters": [PREFER]},
+)
+async def get_job(caller: Calling, job_id: str) -> Response:
     """The job's state and progress and, once it has ended, its summary or its error."""
-    return await _when_ended(caller, await caller.get(JobRecord, job_id), prefer)
+    return answer(await _when_ended(caller, await caller.get(JobRecord, job_id)))
 
 
-@router.post("/jobs/{job_id}/cancel", responses=keyed_problems("not_found", "job_ended", "too_large"))
-async def cancel_job(caller: Calling, job_id: str) -> JobDocument:
-    job = await cancel(caller, job_id)
-    return JobDocument.of(job, caller.base_url)
+@router.post(
+    "/jobs/{job_id}/cancel", response_model=JobDocument, responses=keyed_problems("not_found", "job_ended")
+)
+async def cancel_job(caller: Calling, job_id: str) -> Response:
+    return answer(job_json(await cancel(caller, job_id), caller.base_url))
 
 
 @router.delete("/jobs/{job_id}", status_code=204, responses=keyed_problems("not_found"))
@@ -127,15 +139,8 @@ async def get_webhook_secret(caller: Calling) -> WebhookSecret:
     return WebhookSecret(secret=await caller.service.keys.webhook_secret(caller.project))
 
 
-def _option_faults(outline: bytes, options: Options) -> list[Fault]:
-    try:
-        plan(load_outline(outline), options)
-    except InputError as error:
-        return list(error.faults)
-    return []
-
-
-async def _when_ended(caller: Caller, job: JobRecord, prefer: str | None) -> JobDocument:
-    wait = WAIT.search(prefer or "")
+async def _when_ended(caller: Caller, job: JobRecord) -> str:
+    """RFC 7240: several Prefer headers are one list, in which the first `wait` counts."""
+    wait = WAIT.search(",".join(caller.request.headers.getlist("prefer")))
     seconds = min(int(wait[1]), MAX_WAIT_SECONDS) if wait else 0
-    return JobDocument.of(await caller.service.endings.wait(job, seconds), caller.base_url)
+    return job_json(await caller.service.endings.wait(job, seconds), caller.base_url)

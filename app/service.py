@@ -8,17 +8,18 @@ from contextlib import asynccontextmanager, suppress
 from limits import RateLimitItemPerSecond
 from limits.aio.storage import MemoryStorage
 from limits.aio.strategies import FixedWindowRateLimiter
-from redis.exceptions import RedisError, ResponseError
+from redis.exceptions import RedisError
 
 from app.http.metrics import Metrics
 from app.webhooks import Webhooks
 from app.work.pool import Pool
 from app.work.scratch import Scratch
+from app.work.turns import Turns
 from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, Installation
 from mvcars.jobs.endings import RECONNECT_SECONDS, Endings
-from mvcars.jobs.failures import NewerFormat, StoreError
+from mvcars.jobs.failures import Incompatible, StoreError
 from mvcars.jobs.leases import Leases
 from mvcars.jobs.logs import log
 from mvcars.jobs.records import Records
@@ -26,12 +27,15 @@ from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
 from mvcars.jobs.wakeups import celery_app, wake
 
+BODIES_AT_ONCE = 64
+LOOKUPS_AT_ONCE = 4
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.database = Database(settings.redis)
-        self.store = open_store(settings.store)
+        self.store = open_store(settings.store, settings.min_free_bytes)
         self.records = Records(self.database, self.store, settings)
         self.leases = Leases(self.database, settings.lease_seconds)
         self.keys = Keys(self.database)
@@ -42,9 +46,10 @@ class Service:
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerSecond(settings.requests_per_second)
         self.scratch = Scratch(settings.data_dir / "scratch")
-        # Apart, so that downloads do not queue behind long uploads.
-        self.readers = Pool(settings)
-        self.writers = Pool(settings)
+        # Apart, so that downloads do not queue behind long uploads, nor a job's plan or its scores behind either.
+        self.readers, self.writers, self.clerks = self._pools = Pool(settings), Pool(settings), Pool(settings)
+        # What is left to this process is to copy bodies and records. Projects take turns at that too.
+        self.bodies, self.lookups = Turns(BODIES_AT_ONCE), Turns(LOOKUPS_AT_ONCE)
         self._first_key = settings.first_key()
         self._installation: Installation | None = None
         self._celery = celery_app(settings.redis)
@@ -71,29 +76,33 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         chores = [self._prepare(), self.endings.listen(), self.webhooks.deliver_forever()]
-        chores += [self.readers.warm_up(), self.writers.warm_up()]
+        chores += [pool.warm_up() for pool in self._pools]
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             yield
         finally:
             await cancel_all(tasks)
             self._waker.shutdown(wait=False, cancel_futures=True)
-            self.readers.close()
-            self.writers.close()
+            for pool in self._pools:
+                await pool.close()
             self.scratch.close()
             await self.database.close()
 
     async def _prepare(self) -> None:
         self.wake_worker()  # opens Celery's connection before a job has to wait for it
         while True:
-            with suppress(RedisError, StoreError, NewerFormat):  # /readyz reports them
-                await self.check_store()
-                return await self._warn_unless_durable()
+            try:
+                await self.installation()
+                break
+            except Incompatible as error:
+                return log.error("redis_incompatible", cause=str(error))
+            except RedisError:  # /readyz reports it
+                await asyncio.sleep(RECONNECT_SECONDS)
+        with suppress(RedisError, StoreError):
+            for event, cause in (await self.database.hazards()).items():
+                log.warning(event, cause=cause)
+            await self.records.finish_deleting()
+        while True:
+            with suppress(StoreError):
+                return await self.check_store()
             await asyncio.sleep(RECONNECT_SECONDS)
-
-    async def _warn_unless_durable(self) -> None:
-        with suppress(ResponseError):  # a hosted Redis may not tell
-            if not (await self.database.redis.info("persistence")).get("aof_enabled"):
-                log.warning(
-                    "redis_not_durable", cause="Without `appendonly yes`, a crash loses accepted jobs."
-                )

@@ -1,14 +1,17 @@
 """Telling a LIMS that a job has ended, as Standard Webhooks describes. Each is sent at least once."""
 
 import asyncio
+import ssl
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import certifi
 import httpx
 from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 
-from app.http.documents import JobDocument, JobEvent
+from app.http.documents import event_json
 from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.database import Database
 from mvcars.jobs.logs import log
@@ -18,7 +21,7 @@ from mvcars.model.errors import Fault
 from mvcars.version import __version__
 
 LOOK_SECONDS = 0.2
-AT_ONCE = 32
+AT_ONCE = 64
 TIMEOUT_SECONDS = 10
 # A delivery whose sender dies falls due again after this.
 LEASE_SECONDS = TIMEOUT_SECONDS + 5
@@ -53,18 +56,28 @@ class Webhooks:
     async def deliver_forever(self) -> None:
         if not self._hosts:
             return
-        under_way: set[asyncio.Task[None]] = set()
-        headers = {"Content-Type": "application/json", "User-Agent": f"mvcars/{__version__}"}
-        client = httpx.AsyncClient(headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=False)
+        under_way: dict[asyncio.Task[None], str] = {}  # each to its project
+        client = httpx.AsyncClient(
+            headers={"Content-Type": "application/json", "User-Agent": f"mvcars/{__version__}"},
+            timeout=TIMEOUT_SECONDS,
+            follow_redirects=False,
+            verify=_authorities(),
+        )
         async with client, asyncio.TaskGroup() as group:
             while True:
                 with suppress(RedisError):
-                    room = AT_ONCE - len(under_way)
-                    for pairs in await self._database.step("take_webhooks", limit=room, lease=LEASE_SECONDS):
-                        task = group.create_task(self._deliver(client, parse(JobRecord, pairs)))
-                        under_way.add(task)
-                        task.add_done_callback(under_way.discard)
+                    while job := await self._take(Counter(under_way.values())):
+                        task = group.create_task(self._deliver(client, job))
+                        under_way[task] = job.project
+                        task.add_done_callback(under_way.pop)
                 await asyncio.sleep(LOOK_SECONDS)
+
+    async def _take(self, under_way: Counter[str]) -> JobRecord | None:
+        """The next delivery. No project may come to hold more places than stay free for the others."""
+        free = AT_ONCE - under_way.total()
+        passed = {project: True for project, count in under_way.items() if count >= free}
+        pairs = free and await self._database.step("take_webhook", passed=passed, lease=LEASE_SECONDS)
+        return parse(JobRecord, pairs) if pairs else None
 
     async def _deliver(self, client: httpx.AsyncClient, job: JobRecord) -> None:
         try:
@@ -82,7 +95,7 @@ class Webhooks:
     async def _send(self, client: httpx.AsyncClient, job: JobRecord) -> str:
         if not job.webhook or self.fault(job.webhook):  # the operator has since struck the host off
             return "HostNotAllowed"
-        body = JobEvent.of(JobDocument.of(job, job.webhook_base_url)).model_dump_json()
+        body = event_json(job)
         message_id, now = f"msg_{job.id}", datetime.now(UTC)
         signer = Webhook(await self._keys.webhook_secret(job.project))
         headers = {
@@ -93,3 +106,10 @@ class Webhooks:
         # Streamed, so that the receiver's body is never read.
         async with client.stream("POST", job.webhook, content=body, headers=headers) as response:
             return str(response.status_code)
+
+
+def _authorities() -> ssl.SSLContext:
+    """The system's, among which a lab installs its own, and the public ones, which some systems lack."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context

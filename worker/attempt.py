@@ -1,4 +1,4 @@
-"""One attempt at one job: a child computes, while this side holds the lease and enforces the limits."""
+"""One attempt at one job: a child computes, while this side holds the lease."""
 
 import asyncio
 import time
@@ -9,14 +9,13 @@ from typing import NoReturn, TypeVar
 
 from redis.exceptions import RedisError
 
-from mvcars.jobs.cancelling import cancel_all
-from mvcars.jobs.child import Child
-from mvcars.jobs.failures import ChildDied, MissingFile, StoreError
+from mvcars.jobs.cancelling import first_of
+from mvcars.jobs.child import WATCH_SECONDS, Child
+from mvcars.jobs.failures import ChildDied, MissingFile, PastCap, StoreError
 from mvcars.jobs.leases import WORKER_LOST, Leases, StoredResult
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobError, JobRecord
 from mvcars.jobs.records import Records, result_file
-from mvcars.jobs.settings import Settings
 from mvcars.model.errors import InputError, MvcarsError
 from worker.compute import compute
 
@@ -24,8 +23,6 @@ T = TypeVar("T")
 
 # How soon a cancel, and a step of progress, is seen.
 HEARTBEAT_SECONDS = 0.25
-# How soon a job that is past its time or memory is stopped.
-WATCH_SECONDS = 0.05
 # How long a job rests before it is queued again when the store is full or away.
 STORE_PAUSE_SECONDS = 2.0
 
@@ -38,18 +35,12 @@ class Interrupted(Exception):
     """The worker is stopping and can wait no longer."""
 
 
-class PastLimit(Exception):
-    def __init__(self, error: JobError) -> None:
-        self.error = error
-
-
 @dataclass
 class Attempt:
     job: JobRecord
     child: Child
     leases: Leases
     records: Records
-    settings: Settings
     must_stop: Callable[[], bool]
     _stage: str | None = None  # progress that Redis has not heard of
     _share: float = 0.0
@@ -66,8 +57,9 @@ class Attempt:
     async def _conclude(self) -> str:
         """Compute, and record how that went."""
         try:
-            result = await self._supervise(self._compute())
-            if await self._insist(lambda: self.leases.succeed(self.job, result)):
+            result = await first_of(self._compute(), self._keep_lease(), self._watch_for_stop())
+            publishing = self._insist(lambda: self.leases.succeed(self.job, result))
+            if await first_of(publishing, self._keep_lease(strictly=False)):
                 return "succeeded"
             raise Superseded
         except Superseded:
@@ -81,7 +73,7 @@ class Attempt:
             return "requeued"
         except ChildDied:
             return await self._record(self.leases.lose, WORKER_LOST)
-        except (PastLimit, MemoryError, MvcarsError) as error:
+        except (MemoryError, MvcarsError) as error:
             return await self._record(self.leases.fail, _explain(error))
 
     async def _compute(self) -> StoredResult:
@@ -95,40 +87,22 @@ class Attempt:
             await asyncio.sleep(STORE_PAUSE_SECONDS)
             raise
 
-    async def _supervise(self, work: Awaitable[T]) -> T:
-        """Wait for the work, unless one of its two guards raises first."""
-        tasks = [asyncio.ensure_future(each) for each in (work, self._keep_lease(), self._watch_limits())]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            return next(task for task in tasks if task in done).result()
-        finally:
-            await cancel_all(tasks)
-
     def _note(self, stage: str, share: float) -> None:
         self._stage, self._share = stage, share
 
-    async def _keep_lease(self) -> NoReturn:
+    async def _keep_lease(self, strictly: bool = True) -> NoReturn:
+        """Not `strictly` while the result is published, because success too ends the lease."""
         while True:
             await asyncio.sleep(HEARTBEAT_SECONDS)
             stage, self._stage = self._stage, None
             with suppress(RedisError):  # the work goes on; sweepers allow for an outage
-                if not await self.leases.heartbeat(self.job, stage, self._share):
+                if not await self.leases.heartbeat(self.job, stage, self._share) and strictly:
                     raise Superseded
 
-    async def _watch_limits(self) -> NoReturn:
-        seconds, memory = self.settings.job_seconds, self.settings.job_memory_bytes
-        deadline = time.monotonic() + seconds
-        while True:
-            await asyncio.sleep(min(WATCH_SECONDS, seconds))
-            if self.must_stop():
-                raise Interrupted
-            if time.monotonic() >= deadline:
-                detail = f"The job ran past its time limit of {seconds:g} seconds (MVCARS_JOB_SECONDS)."
-                raise PastLimit(JobError(code="time_limit", detail=detail))
-            if self.child.memory() > memory:
-                size = memory.human_readable(decimal=True)
-                detail = f"The job went past its memory limit of {size} (MVCARS_JOB_MEMORY_BYTES)."
-                raise PastLimit(JobError(code="memory_limit", detail=detail))
+    async def _watch_for_stop(self) -> NoReturn:
+        while not self.must_stop():
+            await asyncio.sleep(WATCH_SECONDS)
+        raise Interrupted
 
     async def _record(self, step: Callable[[JobRecord, JobError], Awaitable[None]], error: JobError) -> str:
         await self._insist(lambda: step(self.job, error))
@@ -145,8 +119,8 @@ class Attempt:
 
 
 def _explain(error: Exception) -> JobError:
-    if isinstance(error, PastLimit):
-        return error.error
+    if isinstance(error, PastCap):
+        return JobError(code=error.code, detail=str(error))
     if isinstance(error, MemoryError):
         return JobError(code="memory_limit", detail="The job needs more memory than the worker can get.")
     if isinstance(error, InputError):

@@ -44,12 +44,15 @@ class Sweeper:
         self._reachable_since = time.monotonic()
 
     def wait_for_redis(self) -> None:
-        """Return once Redis answers, unless it holds the records of a later release."""
+        """Return once Redis answers, unless it is too old or holds the records of a later release."""
 
         async def answers() -> bool:
             database = Database(self._settings.redis)
             try:
-                return bool(await database.open())
+                await database.open()
+                for event, cause in (await database.hazards()).items():
+                    log.warning(event, cause=cause)
+                return True
             except RedisError as error:
                 log.warning("redis_unreachable", cause=str(error))
                 return False
@@ -75,6 +78,7 @@ class Sweeper:
             for chore, seconds in [
                 (self._announce, self._leases.seconds / 5),
                 (self._mend_queue, TICK_SECONDS),
+                (self._records.finish_deleting, self._leases.seconds / 5),
                 (self._tidy, self._settings.sweep_seconds),
             ]
         ]
@@ -85,11 +89,15 @@ class Sweeper:
             await self._leases.withdraw(self._worker)
 
     async def _repeat(self, chore: Callable[[], Awaitable[None]], seconds: float) -> None:
+        last_trouble = None
         while True:
             try:
                 await chore()
-            except (RedisError, OperationalError):
+                last_trouble = None
+            except (RedisError, OperationalError) as error:
                 self._reachable_since = time.monotonic()
+                if last_trouble != (last_trouble := type(error)):
+                    log.warning("redis_unusable", cause=str(error))
             except StoreError as error:
                 log.warning("store_unusable", cause=str(error))
             except Exception:
@@ -104,6 +112,10 @@ class Sweeper:
         if time.monotonic() - self._reachable_since > self._leases.seconds:
             for job_id in await self._leases.requeue_expired():
                 log.warning("lease_expired", job_id=job_id)
+        for record_id in await self._leases.take_vanished():
+            log.error(
+                "record_vanished", id=record_id, cause="Redis has evicted it, or it was removed by hand."
+            )
         queued = int((await self._leases.census()).counts.get("queued", 0))
         missing = queued - await self._database.redis.llen(QUEUE)
         if missing > 0:

@@ -1,99 +1,96 @@
-"""The Celery worker. Each of its pool processes runs one job at a time."""
+"""The Celery worker. Each of its pool processes runs one job at a time.
 
-import asyncio
-import math
-import multiprocessing
+A pool process may be spawned afresh, as on macOS. So it inherits nothing: it imports this module, and finds
+the settings in Celery's configuration.
+"""
+
+import os
 import secrets
 import signal
 import socket
+import threading
 import time
 import warnings
 from collections.abc import Callable
-from ctypes import c_double
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from celery import signals
+import billiard
+from celery import bootsteps, current_app, shared_task, signals
 from celery.exceptions import SecurityWarning
-from redis.exceptions import RedisError
-from structlog.contextvars import bound_contextvars
+from celery.worker import state
 
-from mvcars.jobs.child import Child
-from mvcars.jobs.database import Database
-from mvcars.jobs.leases import Leases
-from mvcars.jobs.logs import log
-from mvcars.jobs.records import Records
+from mvcars.jobs import logs
+from mvcars.jobs.database import TIMEOUT_SECONDS
 from mvcars.jobs.settings import Settings
-from mvcars.jobs.store import open_store
 from mvcars.jobs.wakeups import TASK, celery_app
-from worker.attempt import Attempt
+from worker.slot import Slot
 from worker.sweeper import Sweeper
 
+# How the main process tells its pool that the worker is stopping. Celery has a use for SIGUSR1.
+STOPPING = signal.SIGUSR2
+# A spawned process imports the statistics before it reports for work.
+START_SECONDS = 120
+SPARE_LOOK_SECONDS = 0.25
 
-class Slot:
-    """What one pool process keeps from job to job."""
 
-    def __init__(self, settings: Settings, stop_by: c_double) -> None:
-        # Celery marks its processes as daemons, which may have no children. Ours end with their parent.
-        multiprocessing.current_process().daemon = False
-        self._settings = settings
-        self._stop_by = stop_by
-        self._child = Child(settings, "fork")
-        self._child.start()
-        self._runner = asyncio.Runner()
-        self._database = Database(settings.redis)
-        self._leases = Leases(self._database, settings.lease_seconds)
-        self._records = Records(self._database, open_store(settings.store), settings)
+@cache
+def _own_slot() -> Slot:
+    settings = current_app.conf.mvcars_settings
+    logs.configure(settings)
+    slot = Slot(settings)
+    signal.signal(STOPPING, lambda *_: slot.begin_stopping())
+    return slot
 
-    def run_next_job(self) -> None:
-        if self._stop_by.value < math.inf:
-            return
-        # A SIGTERM to the whole group must not cut the job short; the main process says when to stop.
-        usual = signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        try:
-            self._runner.run(self._run_next_job())
-        finally:
-            signal.signal(signal.SIGTERM, usual)
 
-    async def _run_next_job(self) -> None:
-        try:
-            job = await self._leases.claim()
-        except RedisError:  # the sweeper sends another wake-up
-            return
-        if job:
-            with bound_contextvars(job_id=job.id, project=job.project):
-                await Attempt(
-                    job, self._child, self._leases, self._records, self._settings, self._must_stop
-                ).run()
-
-    def _must_stop(self) -> bool:
-        return time.monotonic() >= self._stop_by.value
+@shared_task(name=TASK)
+def run_next_job() -> None:
+    # A SIGTERM to the whole group must not cut the job short; the main process says when to stop.
+    usual = signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    try:
+        _own_slot().run_next_job()
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 def run_worker(settings: Settings) -> None:
     """Run jobs until SIGTERM or SIGINT. Those under way then finish, or are queued again."""
     app = celery_app(settings.redis)
+    app.conf.update(mvcars_settings=settings, include=[__name__], worker_proc_alive_timeout=START_SECONDS)
+    app.set_default()
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
-    sweeper = Sweeper(settings, app, name)
+    sweeper, spare = Sweeper(settings, app, name), Slot(settings, spare=True)
     sweeper.wait_for_redis()
-    stop_by = multiprocessing.RawValue(c_double, math.inf)  # shared with the pool's processes
-    slot = cache(lambda: Slot(settings, stop_by))
+    relief = threading.Thread(target=_relieve, args=(spare, settings.workers), daemon=True)
 
-    @app.task(name=TASK)
-    def run_next_job() -> None:
-        slot().run_next_job()
+    class Chores(bootsteps.StartStopStep):
+        """They begin before Celery reaches its queue, which it cannot while Redis is full."""
+
+        requires = ("celery.worker.components:Pool",)
+
+        def start(self, worker: Any) -> None:
+            sweeper.start()
+            relief.start()
 
     def begin_stopping() -> None:
-        stop_by.value = min(stop_by.value, time.monotonic() + settings.shutdown_seconds)
         sweeper.stop()
+        spare.begin_stopping()
+        for process in billiard.active_children():
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, STOPPING)
 
-    _on(signals.setup_logging, lambda: None)  # a listener here keeps Celery's hands off the logs
-    _on(signals.worker_process_init, slot)
-    _on(signals.worker_ready, sweeper.start)
+    def finish_stopping() -> None:
+        sweeper.wait()
+        if relief.is_alive():
+            relief.join(settings.shutdown_seconds + TIMEOUT_SECONDS)
+
+    app.steps["worker"].add(Chores)
+    signal.signal(STOPPING, signal.SIG_IGN)  # for a pool process that has no slot yet
     _on(signals.worker_shutting_down, begin_stopping)
-    _on(signals.worker_shutdown, sweeper.wait)
+    _on(signals.worker_shutdown, finish_stopping)
     warnings.simplefilter("ignore", SecurityWarning)  # as root, it advises an option that mvcars lacks
-    log.info("worker_starting", worker=name, jobs_at_once=settings.workers)
+    logs.log.info("worker_starting", worker=name, jobs_at_once=settings.workers)
     app.Worker(
         hostname=name,
         concurrency=settings.workers,
@@ -106,5 +103,20 @@ def run_worker(settings: Settings) -> None:
     ).start()
 
 
+def _relieve(spare: Slot, slots: int) -> None:
+    """While long jobs fill every slot, run the small ones of other projects beside them."""
+    while not spare.is_stopping:
+        time.sleep(SPARE_LOOK_SECONDS)
+        if len(state.active_requests) >= slots:
+            try:
+                spare.run_next_job()
+            except Exception:  # as Celery does for the other slots; the lease brings the job back
+                logs.log.exception("spare_failed")
+
+
 def _on(event: Any, action: Callable[[], object]) -> None:
     event.connect(lambda **details: action(), weak=False)
+
+
+_on(signals.setup_logging, lambda: None)  # a listener here keeps Celery's hands off the logs
+_on(signals.worker_process_init, _own_slot)

@@ -1,18 +1,22 @@
 """Who is calling, and the parameters that several routes share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, NoReturn, TypeVar
 
 from fastapi import Depends, Header, Query, Request
+from starlette.requests import ClientDisconnect
 from structlog.contextvars import bind_contextvars
 
 from app.http.documents import Tag
 from app.http.problems import Problem
 from app.service import Service
+from app.work.pool import Pool
 from mvcars.jobs.api_keys import ApiKey
+from mvcars.jobs.cancelling import first_of
 from mvcars.jobs.models import JobRecord, Record
 
+T = TypeVar("T")
 R = TypeVar("R", bound=Record)
 
 # Whole numbers up to here are exact in Redis's scores.
@@ -49,7 +53,20 @@ class Caller:
         return (self.service.settings.public_url or str(self.request.base_url)).rstrip("/")
 
     async def get(self, kind: type[R], record_id: str) -> R:
-        return noted(await self.service.records.get(kind, self.project, record_id))
+        async with self.service.lookups.turn(self.project):
+            return noted(await self.service.records.get(kind, self.project, record_id))
+
+    async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any, project: str = "") -> T:
+        """Run `function(context, *arguments)` in a capped process, which is stopped if the caller goes.
+
+        Whatever is wanted of the body must have been read. `project` is for a caller that has no key.
+        """
+        return await first_of(pool.call(project or self.project, function, *arguments), self._departure())
+
+    async def _departure(self) -> NoReturn:
+        while (await self.request.receive())["type"] != "http.disconnect":
+            pass
+        raise ClientDisconnect
 
     async def delete(self, kind: type[R], record_id: str) -> None:
         await self.service.records.delete(await self.get(kind, record_id))
@@ -69,9 +86,10 @@ class Caller:
     async def page(self, kind: type[R], paging: Paging, **filters: str | None) -> tuple[list[R], str | None]:
         wanted = [f"{name}:{value}" for name, value in filters.items() if value is not None]
         wanted += [f"tag:{tag}" for tag in paging.tags]
-        records, cursor = await self.service.records.page(
-            kind, self.project, wanted, paging.limit, paging.cursor
-        )
+        async with self.service.lookups.turn(self.project):
+            records, cursor = await self.service.records.page(
+                kind, self.project, wanted, paging.limit, paging.cursor
+            )
         return records, self.same_call(cursor=cursor) if cursor else None
 
 

@@ -2,17 +2,18 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, Generic, Self, TypeVar, get_origin
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
+from fastapi import Response
 from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
     StringConstraints,
-    WrapSerializer,
-    WrapValidator,
-    field_validator,
+    model_validator,
 )
+from pydantic.fields import FieldInfo
+from pydantic_core import to_json
 
 from mvcars.inputs.payload import DatasetPayload
 from mvcars.jobs.models import DatasetRecord, JobError, JobRecord, State, WebhookState
@@ -23,7 +24,6 @@ from mvcars.outputs.formats import FORMATS
 
 T = TypeVar("T")
 
-LISTS = [name for name, field in Options.model_fields.items() if get_origin(field.annotation) is tuple]
 REPORT = "html"
 TableFormat = StrEnum("TableFormat", list(FORMATS))  # type: ignore[misc]
 AnswerFormat = StrEnum("AnswerFormat", [*FORMATS, REPORT])  # type: ignore[misc]
@@ -33,8 +33,13 @@ Tags = Annotated[list[Tag], Field(max_length=32, description="Labels to filter l
 WebhookUrl = Annotated[
     str | None, Field(max_length=2000, description="Where to POST when the job ends, on an allowed host.")
 ]
-# Documented as its type, but served just as it was stored, perhaps by an earlier release.
-AsStored = Annotated[T, WrapValidator(lambda value, _: value), WrapSerializer(lambda value, _: value)]
+
+
+def takes_list(field: FieldInfo) -> bool:
+    def is_list(hint: Any) -> bool:
+        return get_origin(hint) in (list, tuple) or any(map(is_list, get_args(hint)))
+
+    return is_list(field.annotation)
 
 
 class DatasetRequest(DatasetPayload):
@@ -44,7 +49,7 @@ class DatasetRequest(DatasetPayload):
 
 
 class JobRequest(Options):
-    """A comparison to run on a stored dataset."""
+    """What to compare in a stored dataset."""
 
     model_config = ConfigDict(
         strict=True,  # JSON has types, so nothing is coerced as it is from a form
@@ -59,10 +64,25 @@ class JobRequest(Options):
     tags: Tags = Field(default_factory=list)
     webhook: WebhookUrl = None
 
-    @field_validator(*LISTS, mode="before", json_schema_input_type=list[str] | str | None)
+    @model_validator(mode="before")
     @classmethod
-    def _as_tuple(cls, value: Any) -> Any:
-        return tuple(value) if isinstance(value, list) else value
+    def _lists_as_tuples(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        options = Options.model_fields.keys() & given.keys()
+        return given | {name: tuple(given[name]) for name in options if isinstance(given[name], list)}
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
+        """Options reads one text as a list of one, and null as an empty list."""
+        schema = handler(core)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for name, field in Options.model_fields.items():
+            if field.default == ():
+                about = {word: properties[name].pop(word) for word in ("title", "description", "default")}
+                members = properties[name].get("anyOf", [properties[name]])
+                properties[name] = about | {"anyOf": [*members, {"type": "string"}, {"type": "null"}]}
+        return schema
 
     @property
     def options(self) -> Options:
@@ -74,16 +94,8 @@ class DatasetDocument(BaseModel):
     created_at: datetime
     tags: list[str]
     stored_bytes: int
-    understood: AsStored[Understood]
+    understood: Understood
     links: dict[str, str]
-
-    @classmethod
-    def of(cls, dataset: DatasetRecord, base_url: str) -> Self:
-        links = {
-            "self": f"{base_url}/v1/datasets/{dataset.id}",
-            "jobs": f"{base_url}/v1/jobs?dataset_id={dataset.id}",
-        }
-        return cls(**vars(dataset), stored_bytes=dataset.size, links=links)
 
 
 class Progress(BaseModel):
@@ -104,44 +116,15 @@ class JobDocument(BaseModel):
     state: State
     progress: Progress
     attempts: int
-    options: AsStored[Options]
+    options: Options
     tags: list[str]
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
-    summary: AsStored[Summary | None]
+    summary: Summary | None
     error: JobError | None
     webhook: Delivery | None
     links: dict[str, str] = Field(description="`self` and `dataset`; after success, each result too.")
-
-    @classmethod
-    def of(cls, job: JobRecord, base_url: str) -> Self:
-        here = job_url(job, base_url)
-        links = {"self": here, "dataset": f"{base_url}/v1/datasets/{job.dataset_id}"}
-        if job.state == "succeeded":
-            links |= {name: f"{here}/{path}" for name, path in RESULT_PATHS.items()}
-        delivery = job.webhook and Delivery(
-            url=job.webhook,
-            state=job.webhook_state,
-            attempts=job.webhook_attempts,
-            last_answer=job.webhook_answer,
-        )
-        progress = Progress(stage=job.stage, share=job.share)
-        return cls(**vars(job) | {"webhook": delivery}, progress=progress, attempts=job.attempt, links=links)
-
-
-RESULT_PATHS = {
-    "results": "results.tsv",
-    "report": "report.html",
-    "discoveries": "discoveries",
-    "t_or": "t_or",
-    "normalized": "normalized.tsv",
-    "ranks": "ranks.rnk",
-}
-
-
-def job_url(job: JobRecord, base_url: str) -> str:
-    return f"{base_url}/v1/jobs/{job.id}"
 
 
 class JobEvent(BaseModel):
@@ -150,10 +133,6 @@ class JobEvent(BaseModel):
     type: str = Field(examples=["job.succeeded", "job.failed", "job.canceled"])
     timestamp: datetime | None
     data: JobDocument
-
-    @classmethod
-    def of(cls, job: JobDocument) -> Self:
-        return cls(type=f"job.{job.state}", timestamp=job.finished_at, data=job)
 
 
 class Listing(BaseModel, Generic[T]):
@@ -178,6 +157,12 @@ class Discoveries(BaseModel):
     t_or: list[float | None]
 
 
+class Warnings(BaseModel):
+    """What to read before trusting a job's results."""
+
+    warnings: list[str]
+
+
 class ReportLink(BaseModel):
     url: str = Field(description="Opens this report, and nothing else, with no key.")
     expires_at: datetime
@@ -192,6 +177,71 @@ class Readiness(BaseModel):
     redis: bool
     store: bool
     workers: int
+    cause: str | None = Field(description="Why a job could not run now, where it could not.")
+    warnings: list[str] = Field(description="How Redis is set up to lose records.")
+
+
+RESULT_PATHS = {
+    "results": "results.tsv",
+    "comparisons": "comparisons.tsv",
+    "report": "report.html",
+    "discoveries": "discoveries",
+    "t_or": "t_or",
+    "normalized": "normalized.tsv",
+    "ranks": "ranks.rnk",
+    "warnings": "warnings",
+}
+
+
+def dataset_url(dataset: DatasetRecord, base_url: str) -> str:
+    return f"{base_url}/v1/datasets/{dataset.id}"
+
+
+def job_url(job: JobRecord, base_url: str) -> str:
+    return f"{base_url}/v1/jobs/{job.id}"
+
+
+def dataset_json(dataset: DatasetRecord, base_url: str) -> str:
+    links = {"self": dataset_url(dataset, base_url), "jobs": f"{base_url}/v1/jobs?dataset_id={dataset.id}"}
+    values = vars(dataset) | {"stored_bytes": dataset.size, "links": links}
+    return _spliced(DatasetDocument, values, understood=dataset.understood_json)
+
+
+def job_json(job: JobRecord, base_url: str) -> str:
+    here = job_url(job, base_url)
+    links = {"self": here, "dataset": f"{base_url}/v1/datasets/{job.dataset_id}"}
+    if job.state == "succeeded":
+        links |= {name: f"{here}/{path}" for name, path in RESULT_PATHS.items()}
+    delivery = job.webhook and Delivery(
+        url=job.webhook,
+        state=job.webhook_state,
+        attempts=job.webhook_attempts,
+        last_answer=job.webhook_answer,
+    )
+    progress = Progress(stage=job.stage, share=job.share)
+    values = vars(job) | {"webhook": delivery, "progress": progress, "attempts": job.attempt, "links": links}
+    return _spliced(JobDocument, values, options=job.options_json, summary=job.summary_json)
+
+
+def event_json(job: JobRecord) -> str:
+    values = {"type": f"job.{job.state}", "timestamp": job.finished_at}
+    return _spliced(JobEvent, values, data=job_json(job, job.webhook_base_url))
+
+
+def listing_json(items: list[str], following: str | None) -> str:
+    return _spliced(Listing, {"next": following}, items=f"[{','.join(items)}]")
+
+
+def _spliced(document: type[BaseModel], values: dict[str, Any], **stored: str) -> str:
+    """A document's JSON. The members that grow with the input are JSON already, and are only copied."""
+    members = (
+        f'"{name}":{stored.get(name) or to_json(values[name]).decode()}' for name in document.model_fields
+    )
+    return f"{{{','.join(members)}}}"
+
+
+def answer(document: str, status: int = 200, location: str | None = None) -> Response:
+    return Response(document, status, {"Location": location} if location else None, "application/json")
 
 
 def binary(*media_types: str) -> dict[str, Any]:

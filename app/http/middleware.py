@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars, clear_contextvars
 
+from app.http.bodies import BodyLimit
 from app.http.caller import admit
-from app.http.multipart import BodyLimit
 from app.http.problems import Problem, explain
 from app.service import Service
 from mvcars.jobs.api_keys import ApiKey

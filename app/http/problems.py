@@ -13,11 +13,23 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from structlog.contextvars import get_contextvars
 
-from mvcars.jobs.failures import ChildDied, NewerFormat, Refused, StoreError, StoreFull
+from mvcars.jobs.failures import (
+    MAX_FAULTS,
+    ChildDied,
+    Incompatible,
+    PastCap,
+    Refused,
+    StoreError,
+    StoreFull,
+    abridged,
+    is_full,
+    redis_trouble,
+)
 from mvcars.jobs.logs import log
 from mvcars.model.errors import Fault, InputError, LimitError, MvcarsError
 
 MEDIA_TYPE = "application/problem+json"
+NOT_AN_OBJECT = Fault("The body is not a JSON object.", "Send one, as Content-Type: application/json.")
 
 
 @dataclass(frozen=True)
@@ -49,9 +61,7 @@ KINDS = {
     ),
     "too_large": ProblemKind(413, "The input is past a limit."),
     "wrong_media_type": ProblemKind(415, "This call does not take that Content-Type."),
-    "invalid_input": ProblemKind(
-        422, "The files or options cannot be used. `faults` lists everything found."
-    ),
+    "invalid_input": ProblemKind(422, "The files or options cannot be used. `faults` lists what was found."),
     "idempotency_key_reused": ProblemKind(422, "This Idempotency-Key was used for a different request."),
     "rate_limit": ProblemKind(429, "The project has sent too many requests.", _retry_after(1)),
     "queue_limit": ProblemKind(429, "The project has as many queued jobs as it may.", _retry_after(5)),
@@ -61,12 +71,13 @@ KINDS = {
     "job_failed": ProblemKind(500, "The job failed."),
     "internal": ProblemKind(500, "The server broke down. Its log has the details under this request's id."),
     "unavailable": ProblemKind(
-        503, "Redis or the file store is not answering. Try again soon.", _retry_after(1)
+        503, "Redis or the file store cannot be used; `detail` says why.", _retry_after(1)
     ),
     "too_slow": ProblemKind(504, "The job has not ended yet. It goes on, and `job` is its address."),
     "disk_full": ProblemKind(
         507, "The server's disk is full, and nothing of this was kept.", _retry_after(60)
     ),
+    "redis_full": ProblemKind(507, "Redis is full. Reading and deleting still work.", _retry_after(60)),
 }
 
 
@@ -76,7 +87,9 @@ class ProblemDocument(BaseModel):
     status: int
     detail: str
     code: str = Field(description="The kind of problem, for programs.", json_schema_extra={"enum": [*KINDS]})
-    faults: list[Fault] | None = Field(None, description="Each thing wrong with the input, and its fix.")
+    faults: list[Fault] | None = Field(
+        None, description=f"Each thing wrong with the input, and its fix; {MAX_FAULTS} at most."
+    )
     job: str | None = Field(None, description="The address of the job concerned.")
     request_id: str | None = None
 
@@ -111,7 +124,10 @@ def explain(error: Exception) -> Problem:
             return Problem(error.reason)
         case InputError():
             code = "too_large" if isinstance(error, LimitError) else "invalid_input"
-            return Problem(code, str(error), faults=list(error.faults))
+            short = abridged(error)
+            return Problem(code, str(short), faults=list(short.faults))
+        case PastCap():
+            return explain(LimitError(Fault(str(error), "Send less, or have the limit raised.")))
         case RequestValidationError():
             return explain(InputError(*map(validation_fault, error.errors())))
         case HTTPException(__cause__=Problem() as cause):  # FastAPI wraps what reading a body raises
@@ -124,9 +140,9 @@ def explain(error: Exception) -> Problem:
             log.error("disk_full")
             return Problem("disk_full")
         case RedisError():
-            log.warning("redis_unreachable", cause=str(error))
-            return Problem("unavailable", "Redis is not answering. Try again soon.")
-        case StoreError() | NewerFormat() | ChildDied():
+            log.warning("redis_unusable", cause=str(error))
+            return Problem("redis_full" if is_full(error) else "unavailable", redis_trouble(error))
+        case StoreError() | Incompatible() | ChildDied():
             log.error("unavailable", cause=str(error))
             return Problem("unavailable", str(error))
         case MemoryError():
@@ -143,10 +159,10 @@ async def respond(request: Request, error: Exception) -> Response:
     return response
 
 
-def validation_fault(error: Mapping[str, Any]) -> Fault:
-    place = ".".join(map(str, error["loc"])).encode(errors="replace").decode() or None
-    if error["type"] == "model_attributes_type":
-        return Fault("The body is not a JSON object.", "Send one, as Content-Type: application/json.")
+def validation_fault(error: Mapping[str, Any], *within: str) -> Fault:
+    place = ".".join(map(str, (*within, *error["loc"]))).encode(errors="replace").decode() or None
+    if error["type"] == "model_type" and not error["loc"]:
+        return NOT_AN_OBJECT
     if error["type"] == "json_invalid":
         return Fault(f"The body is not valid JSON: {error['ctx']['error']}.", "Check its quotes and commas.")
     return Fault(f"{error['msg']}.", "Correct it; /docs describes every field.", place=place)
@@ -174,4 +190,4 @@ def keyed_problems(*codes: str) -> dict[int | str, dict[str, Any]]:
     return problems("unauthorized", "invalid_input", "rate_limit", *codes, "internal", "unavailable")
 
 
-BODY_PROBLEMS = ("malformed", "stalled", "too_large", "idempotency_key_reused", "storage_limit")
+BODY_PROBLEMS = ("malformed", "stalled", "too_large", "idempotency_key_reused", "storage_limit", "redis_full")

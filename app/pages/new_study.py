@@ -8,10 +8,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import JSONResponse
 
 from app import datasets, jobs
-from app.http import forms
-from app.http.multipart import BodyLimit, Part, receive_form
 from app.http.problems import explain
-from app.pages.preview import preview_files
+from app.pages.preview import preview_form
 from app.pages.routing import PageRoute, for_fields, go_to
 from app.pages.sessions import Visitor
 from app.pages.templating import NAME_TAG, page, redirect
@@ -40,17 +38,8 @@ async def new_study_page(visitor: Visitor) -> Response:
 
 @router.post("/studies/preview")
 async def preview_study(visitor: Visitor) -> Response:
-    service = visitor.service
-    visitor.request.state.body_limit = BodyLimit(service.settings.limits.bytes_sent, "Gzip the files.")
-    async with service.scratch.folder() as folder:
-        parts = await receive_form(visitor.request, folder, service.settings.min_free_bytes, forms.is_file)
-        has_sheet = any(part.name == "samples" for part in parts)
-        if not has_sheet:
-            parts.append(Part("samples", "samples", folder))
-        form = forms.read_form(parts, with_options=False)
-        if form.files is None or form.faults:
-            raise InputError(*form.faults)
-        preview = await service.readers.call(preview_files, form.files, has_sheet)
+    async with datasets.received_form(visitor) as (body, content_type):
+        preview = await visitor.run(visitor.service.readers, preview_form, body, content_type)
     faults = explain(InputError(*preview.faults)).document.faults
     return JSONResponse(vars(preview) | {"faults": for_fields(faults or ())})
 
@@ -66,12 +55,14 @@ async def run_example(visitor: Visitor) -> Response:
     service = visitor.service
     dataset = await service.records.earlier(DatasetRecord, visitor.project, EXAMPLE_ONCE)
     if dataset is None:
-        stored = await service.readers.call(store_example)
+        stored = await datasets.read_into_store(visitor, store_example)
         dataset = await service.records.add_dataset(visitor.project, stored, EXAMPLE_TAGS, EXAMPLE_ONCE)
     job = await jobs.submit(visitor, dataset.id, Options(reference="control"), retry=EXAMPLE_ONCE)
     return redirect(visitor.request, f"/analyses/{job.id}")
 
 
-def store_example(context: Context) -> StoredDataset:
+def store_example(context: Context, dataset_id: str) -> StoredDataset:
     study = simulate.example()
-    return store_dataset(context, read_dataset(study.primary, study.samples, {UNNAMED: study.auxiliary}))
+    return store_dataset(
+        context, dataset_id, read_dataset(study.primary, study.samples, {UNNAMED: study.auxiliary})
+    )

@@ -1,6 +1,7 @@
 """Reading files only to say what was understood, in a capped process. Nothing is stored."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from app.pages.stopgap import implied_sheet
 from app.pages.suggestions import conditions_from
 from app.pages.templating import TEMPLATES
+from app.work.forms import form_of
+from app.work.multipart import Part, split
 from app.work.reading import UploadedFiles
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.samples.sheet import condition_column, sheet_columns
@@ -27,6 +30,18 @@ class Preview:
     choices: dict[str, list[str]] = field(default_factory=dict)  # for `quantity` and `worksheet`
     sheet: dict[str, Any] | None = None  # `samples` and `columns`, for editing on the page
     faults: list[Fault] = field(default_factory=list)
+
+
+def preview_form(context: Context, body: Path, content_type: str) -> Preview:
+    parts = split(body, content_type, context.settings.min_free_bytes)
+    has_sheet = any(part.name == "samples" for part in parts)
+    if not has_sheet:
+        body.touch()
+        parts.append(Part("samples", "samples", body))
+    form = form_of(parts, with_options=False)
+    if form.files is None or form.faults:
+        raise InputError(*form.faults)
+    return preview_files(context, form.files, has_sheet)
 
 
 def preview_files(context: Context, files: UploadedFiles, has_sheet: bool) -> Preview:

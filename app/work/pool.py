@@ -1,4 +1,4 @@
-"""The processes that parse and render for the API."""
+"""The capped processes that read, plan and render for the API."""
 
 import asyncio
 import multiprocessing
@@ -7,13 +7,15 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
-from mvcars.jobs.child import Child
+from app.work.turns import Turns
+from mvcars.jobs.cancelling import to_the_end
+from mvcars.jobs.child import Caps, Child
 from mvcars.jobs.settings import Settings
 
 T = TypeVar("T")
 
-# One long call then holds up nobody, and memory stays within that of two of the largest.
-PROCESSES = 2
+# Two for any project, so that one long call holds up nobody, and one kept for a project that has neither.
+PROCESSES = 3
 
 
 class Pool:
@@ -22,28 +24,30 @@ class Pool:
         # would otherwise take a user's app.py in the working directory for this package.
         os.environ["PYTHONSAFEPATH"] = "1"
         multiprocessing.set_forkserver_preload(["app.factory"])
-        self._children = [Child(settings, "forkserver") for _ in range(PROCESSES)]
-        self._idle: asyncio.LifoQueue[Child] = asyncio.LifoQueue()  # the last one used is the warmest
-        for child in self._children:
-            self._idle.put_nowait(child)
+        caps = Caps("request", settings.request_seconds, settings.request_memory_bytes)
+        self._children = [Child(settings, "forkserver", caps) for _ in range(PROCESSES)]
+        self._idle = list(self._children)  # the last one used is the warmest
+        self._turns = Turns(PROCESSES)
 
     async def warm_up(self) -> None:
-        async with self._borrow():
+        async with self._borrow(""):
             pass
 
-    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        async with self._borrow() as child:
+    async def call(self, project: str, function: Callable[..., T], *arguments: Any) -> T:
+        """Run `function(context, *arguments)` when the project's turn comes."""
+        async with self._borrow(project) as child:
             return await child.call(function, *arguments)
 
     @asynccontextmanager
-    async def _borrow(self) -> AsyncIterator[Child]:
-        child = await self._idle.get()
-        try:
-            await asyncio.to_thread(child.start)
-            yield child
-        finally:
-            self._idle.put_nowait(child)
+    async def _borrow(self, project: str) -> AsyncIterator[Child]:
+        async with self._turns.turn(project):
+            child = self._idle.pop()
+            try:
+                if not child.is_alive:
+                    await to_the_end(asyncio.to_thread(child.start))
+                yield child
+            finally:
+                self._idle.append(child)
 
-    def close(self) -> None:
-        for child in self._children:
-            child.kill()
+    async def close(self) -> None:
+        await asyncio.gather(*(child.kill() for child in self._children))

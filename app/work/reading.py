@@ -4,29 +4,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import to_json
 
 from app.http.documents import DatasetRequest
 from app.http.problems import validation_fault
+from app.work.multipart import Part
 from mvcars.design.plan import plan
 from mvcars.inputs.payload import read_payload
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
-from mvcars.inputs.storage import dump_dataset, dump_outline, load_outline
+from mvcars.inputs.storage import dump_dataset, dump_outline
 from mvcars.jobs.child import Context
 from mvcars.jobs.libraries import Libraries
-from mvcars.jobs.models import DatasetRecord
 from mvcars.jobs.records import StoredDataset, dataset_file
 from mvcars.jobs.store import disk_errors
 from mvcars.model.dataset import Dataset
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options, ReadOptions
-
-# A matrix of the wrong type is wrong in every cell; this many show it.
-MAX_FAULTS = 50
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class UploadedFiles:
 
 
 def store_files(
-    context: Context, files: UploadedFiles, options: Options | None, faults: list[Fault]
+    context: Context, dataset_id: str, files: UploadedFiles, options: Options | None, faults: list[Fault]
 ) -> StoredDataset:
     """Read and store the files, unless they, the options or the form around them (`faults`) are wrong."""
     try:
@@ -54,22 +50,22 @@ def store_files(
         raise type(error)(*faults, *error.faults) from None
     if faults:
         raise InputError(*faults)
-    return store_dataset(context, dataset)
+    return store_dataset(context, dataset_id, dataset)
 
 
-def store_json(context: Context, path: Path) -> tuple[StoredDataset, Sequence[str]]:
+def digest(context: Context, path: Path) -> str:
+    return Part("body", "", path).digest()
+
+
+def store_json(context: Context, dataset_id: str, path: Path) -> tuple[StoredDataset, Sequence[str]]:
     try:
         request = DatasetRequest.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise InputError(*map(validation_fault, error.errors(include_input=False)[:MAX_FAULTS])) from None
-    return store_dataset(context, read_payload(request, context.settings.limits)), request.tags
+        raise InputError(*map(validation_fault, error.errors(include_input=False))) from None
+    return store_dataset(context, dataset_id, read_payload(request, context.settings.limits)), request.tags
 
 
-def store_dataset(context: Context, dataset: Dataset) -> StoredDataset:
-    dataset_id, outline = DatasetRecord.new_id(), dump_outline(dataset.outline)
+def store_dataset(context: Context, dataset_id: str, dataset: Dataset) -> StoredDataset:
+    outline = dump_outline(dataset.outline)
     size = context.store.write(dataset_file(dataset_id), partial(dump_dataset, dataset))
     return StoredDataset(dataset_id, size, to_json(dataset.understood, inf_nan_mode="null").decode(), outline)
-
-
-def with_outline(context: Context, outline: bytes, function: Any, *arguments: Any) -> Any:
-    return function(load_outline(outline), *arguments)

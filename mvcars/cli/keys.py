@@ -75,6 +75,7 @@ def _with_keys(data_dir: Path | None, action: Callable[["Keys"], Awaitable[T]]) 
 
     from mvcars.jobs.api_keys import Keys
     from mvcars.jobs.database import Database
+    from mvcars.jobs.failures import redis_trouble
     from mvcars.jobs.settings import Settings
 
     async def act() -> T:
@@ -83,7 +84,7 @@ def _with_keys(data_dir: Path | None, action: Callable[["Keys"], Awaitable[T]]) 
             await database.open()
             return await action(Keys(database))
         except RedisError as error:
-            raise MvcarsError(f"Redis is not answering; is the server running? {error}") from None
+            raise MvcarsError(f"{redis_trouble(error)} ({error})") from None
         finally:
             await database.close()
 

@@ -34,7 +34,6 @@ def _digest(secret: str) -> str:
 class Keys:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._redis = database.redis
 
     async def by_secret(self, secret: str) -> ApiKey | None:
         """The key, unless it is unknown or revoked."""
@@ -57,10 +56,7 @@ class Keys:
 
     async def set_first(self, secret: str) -> None:
         """Admit the key from the settings in the place of the one before it. Once revoked, it stays so."""
-        current = await self._add(secret, FIRST_PROJECT, "first key", first=True)
-        for digest, record in (await self._all()).items():
-            if record.first and record.id != current.id and not record.revoked:
-                await self._redis.hdel(key("keys"), digest)
+        await self._add(secret, FIRST_PROJECT, "first key", first=True)
 
     async def list(self) -> list[ApiKey]:
         return sorted((await self._all()).values(), key=lambda record: record.created_at)
@@ -69,23 +65,28 @@ class Keys:
         for digest, record in (await self._all()).items():
             if record.id == key_id:
                 record.revoked = True
-                await self._redis.hset(key("keys"), digest, record.model_dump_json())
+                await self._database.step(
+                    "revoke_key", digest=digest.decode(), record=record.model_dump_json()
+                )
                 return
         raise InputError(Fault(f"No key has the id {key_id!r}.", "See `mvcars keys list`."))
+
+    async def unkeyed_links_hold(self, project: str) -> bool:
+        """Whether the project's report links from release 0.1.0, which name no key, still open."""
+        return not await self._database.read("HEXISTS", key("project", project), "unkeyed_links")
 
     async def webhook_secret(self, project: str) -> str:
         """What signs the project's webhooks, made on first use."""
         fresh = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-        await self._redis.hsetnx(key("project", project), "webhook_secret", fresh)
-        secret: bytes = await self._redis.hget(key("project", project), "webhook_secret")
+        secret: bytes = await self._database.step("webhook_secret", project=project, fresh=fresh)
         return secret.decode()
 
     async def _add(self, secret: str, project: str, note: str, first: bool = False) -> ApiKey:
         digest = _digest(secret)
         record = ApiKey(id=digest[:ID_LENGTH], project=project, note=note, first=first)
-        await self._redis.hsetnx(key("keys"), digest, record.model_dump_json())
+        await self._database.step("add_key", digest=digest, record=record.model_dump_json(), first=first)
         return record
 
     async def _all(self) -> dict[bytes, ApiKey]:
-        stored = await self._redis.hgetall(key("keys"))
+        stored = await self._database.read("HGETALL", key("keys"))
         return {digest: ApiKey.model_validate_json(record) for digest, record in stored.items()}

@@ -1,4 +1,4 @@
-"""A long-lived process that runs heavy calls, one at a time.
+"""A long-lived process that runs heavy calls, one at a time, under a cap on time and memory.
 
 Its parent keeps its own GIL free, and can end a call at any point by killing it.
 """
@@ -6,114 +6,171 @@ Its parent keeps its own GIL free, and can end a call at any point by killing it
 import asyncio
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
+import struct
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn, TypeVar
 
 import psutil
+from pydantic import ByteSize
+from redis.exceptions import RedisError
 from structlog.contextvars import bound_contextvars, get_contextvars
 
 from mvcars.jobs import logs
-from mvcars.jobs.failures import ChildDied, ChildFailed
-from mvcars.jobs.settings import Settings
+from mvcars.jobs.cancelling import first_of, to_the_end
+from mvcars.jobs.database import Database
+from mvcars.jobs.failures import ChildDied, ChildFailed, PastCap, abridged
+from mvcars.jobs.settings import PREFIX, Settings
 from mvcars.jobs.store import open_store
-from mvcars.model.errors import MvcarsError
+from mvcars.model.errors import InputError, MvcarsError
 
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
 
 # Heavy work gives way to the API and Redis when the cores are all busy.
-NICENESS = 5
+NICENESS = 10
 # Allocators keep what a large call has freed. A child that is left bigger than this is replaced.
 IDLE_BYTES = 500_000_000
+# How soon a call that is past its time or memory is stopped.
+WATCH_SECONDS = 0.05
+# A child sends each pickle after its length, so that its parent can wait for the rest without blocking.
+LENGTH = struct.Struct("!Q")
+
+
+@dataclass(frozen=True)
+class Caps:
+    """`work` is "job" or "request", as in the names of the two settings."""
+
+    work: str
+    seconds: float
+    memory: ByteSize
 
 
 class Context:
     """The first argument of every function that a child runs."""
 
-    def __init__(self, settings: Settings, connection: Connection) -> None:
+    def __init__(self, settings: Settings, line: socket.socket) -> None:
         self.settings = settings
         self.store = open_store(settings.store, settings.min_free_bytes)
-        self._connection = connection
+        self._line = line
+        self._runner = asyncio.Runner()
+
+    @cached_property
+    def database(self) -> Database:
+        return Database(self.settings.redis)
+
+    def wait(self, asking: Coroutine[Any, Any, T]) -> T:
+        """The answer to something that is asked of `database`."""
+        return self._runner.run(asking)
 
     def progress(self, stage: str, share: float) -> None:
-        self._connection.send(("progress", (stage, share)))
+        self.send("progress", (stage, share))
+
+    def send(self, kind: str, value: Any) -> None:
+        message = pickle.dumps((kind, value))
+        self._line.sendall(LENGTH.pack(len(message)) + message)
 
 
 class Child:
-    def __init__(self, settings: Settings, start_method: Literal["fork", "forkserver"]) -> None:
+    def __init__(self, settings: Settings, start_method: str, caps: Caps) -> None:
         self._settings = settings
+        self._caps = caps
         self._processes: Any = multiprocessing.get_context(start_method)
         self._process: Any = None
 
+    @property
+    def is_alive(self) -> bool:
+        return bool(self._process and self._process.is_alive())
+
     def start(self) -> None:
         """Have a live process ready."""
-        if self._process and self._process.is_alive():
+        if self.is_alive:
             return
-        self.kill()
-        self._connection, far_end = self._processes.Pipe()
+        line, far_end = socket.socketpair()
+        line.setblocking(False)
+        far_end.setblocking(True)
         process = self._processes.Process(target=_serve, args=(self._settings, far_end), daemon=True)
         with far_end:
             process.start()
-        self._process = process
+        self._process, self._line = process, line
 
-    def kill(self) -> None:
+    async def kill(self) -> None:
+        """Returns once the process can write nothing more, which for a large one takes a while."""
         process, self._process = self._process, None
         if process:
             process.kill()
-            process.join()
-            process.close()
-            self._connection.close()
-
-    def memory(self) -> int:
-        with suppress(psutil.Error):
-            return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
-        return 0
+            self._line.close()
+            await to_the_end(asyncio.to_thread(process.join))
 
     async def call(self, function: Callable[..., T], *arguments: Any, progress: Progress | None = None) -> T:
         """Run `function(context, *arguments)`. Cancelling the await kills the process."""
         self.start()
         try:
-            self._connection.send((function, arguments, get_contextvars()))
-            while (message := await self._receive())[0] == "progress":
-                if progress:
-                    progress(*message[1])
-        except (EOFError, OSError):
-            self.kill()
-            raise ChildDied("The process that did the work died, perhaps for want of memory.") from None
-        except BaseException:
-            self.kill()
+            call = pickle.dumps((function, arguments, get_contextvars()))
+            outcome, value = await first_of(self._exchange(call, progress), self._enforce_caps())
+        except BaseException as error:
+            await self.kill()
+            if isinstance(error, EOFError | OSError):
+                raise ChildDied("The process that did the work died, perhaps for want of memory.") from None
             raise
-        if self.memory() > IDLE_BYTES:
-            self.kill()
-        outcome, value = message
+        if self._memory() > IDLE_BYTES:
+            await self.kill()
         if outcome == "raised":
             raise value
         return value
 
-    async def _receive(self) -> tuple[str, Any]:
-        loop, readable = asyncio.get_running_loop(), asyncio.Event()
-        loop.add_reader(self._connection.fileno(), readable.set)
-        try:
-            await readable.wait()
-        finally:
-            loop.remove_reader(self._connection.fileno())
-        return self._connection.recv()
+    async def _exchange(self, call: bytes, progress: Progress | None) -> tuple[str, Any]:
+        await asyncio.get_running_loop().sock_sendall(self._line, call)
+        while True:
+            kind, value = pickle.loads(await self._receive(*LENGTH.unpack(await self._receive(LENGTH.size))))
+            if kind != "progress":
+                return kind, value
+            if progress:
+                progress(*value)
+
+    async def _receive(self, size: int) -> memoryview:
+        whole, filled = memoryview(bytearray(size)), 0
+        while filled < size:
+            if not (count := await asyncio.get_running_loop().sock_recv_into(self._line, whole[filled:])):
+                raise EOFError
+            filled += count
+        return whole
+
+    async def _enforce_caps(self) -> NoReturn:
+        work, seconds, memory = self._caps.work, self._caps.seconds, self._caps.memory
+        setting, deadline = PREFIX + work.upper(), time.monotonic() + seconds
+        while True:
+            await asyncio.sleep(min(WATCH_SECONDS, seconds))
+            if time.monotonic() >= deadline:
+                cap = f"{seconds:g} seconds ({setting}_SECONDS)"
+                raise PastCap("time_limit", f"The {work} ran past its time limit of {cap}.")
+            if self._memory() > memory:
+                cap = f"{memory.human_readable(decimal=True)} ({setting}_MEMORY_BYTES)"
+                raise PastCap("memory_limit", f"The {work} went past its memory limit of {cap}.")
+
+    def _memory(self) -> int:
+        with suppress(psutil.Error):
+            return psutil.Process(self._process.pid).memory_info().rss
+        return 0
 
 
-def _serve(settings: Settings, connection: Connection) -> None:
+def _serve(settings: Settings, line: socket.socket) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the parent decides how a call ends
     threading.Thread(target=_die_with_parent, daemon=True).start()
     os.nice(NICENESS)
     logs.configure(settings)
-    context = Context(settings, connection)
-    with suppress(EOFError, ConnectionError):
+    context = Context(settings, line)
+    with suppress(EOFError, ConnectionError), line.makefile("rb") as calls:
         while True:
-            connection.send(_outcome(context, *connection.recv()))
+            context.send(*_outcome(context, *pickle.load(calls)))
 
 
 def _outcome(
@@ -122,7 +179,9 @@ def _outcome(
     with bound_contextvars(**ids):
         try:
             return "returned", function(context, *arguments)
-        except MvcarsError as error:
+        except InputError as error:
+            return "raised", abridged(error)
+        except (MvcarsError, RedisError) as error:
             return "raised", error
         except MemoryError:
             return "raised", MemoryError()

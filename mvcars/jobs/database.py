@@ -3,7 +3,9 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -14,17 +16,19 @@ from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 from redis.exceptions import ResponseError
 
-from mvcars.jobs.failures import NewerFormat, Refused
+from mvcars.jobs.failures import Incompatible, Refused, is_read_only
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+OLDEST_REDIS = (6, 2)
 # Redis answers in milliseconds; past this it is taken to be down, and the caller is told so.
 TIMEOUT_SECONDS = 5
 CONNECTIONS = 32
 
 _STEPS = files(__package__) / "steps"
+_PARTS = ("common", "installation", "records", "deleting", "leases", "webhooks")
 _SCRIPT = "\n".join(
     [
-        *((_STEPS / f"{name}.lua").read_text() for name in ("common", "records", "leases", "webhooks")),
+        *((_STEPS / f"{name}.lua").read_text() for name in _PARTS),
         "return steps[ARGV[1]](cjson.decode(ARGV[2]), ARGV[3])",
     ]
 )
@@ -65,13 +69,13 @@ class Database:
         self._reads: list[tuple[tuple[str, ...], asyncio.Future[Any]]] = []
         self._reader: asyncio.Task[None] | None = None
 
-    async def read(self, *command: str) -> Any:
+    def read(self, *command: str) -> asyncio.Future[Any]:
         """A small read. Those of concurrent polls share a round trip, and are answered in order."""
         answer = asyncio.get_running_loop().create_future()
         self._reads.append((command, answer))
         if self._reader is None or self._reader.done():
             self._reader = asyncio.create_task(self._send_reads())
-        return await answer
+        return answer
 
     async def _send_reads(self) -> None:
         while self._reads:
@@ -88,9 +92,18 @@ class Database:
                     (answer.set_exception if isinstance(reply, Exception) else answer.set_result)(reply)
 
     async def step(self, name: str, blob: bytes = b"", /, **arguments: Any) -> Any:
+        """Run a function of steps/*.lua. Every write is one of them."""
         given = {name: value for name, value in arguments.items() if value is not None}
+        run = partial(self._script, args=[name, to_json(given), blob])
         try:
-            return await self._script(args=[name, to_json(given), blob])
+            try:
+                return await run()
+            except ResponseError as error:
+                if not is_read_only(error):
+                    raise
+            # After a failover the address leads to the new primary, and open connections to the old one.
+            await self.redis.connection_pool.disconnect(inuse_connections=False)
+            return await run()
         except ResponseError as error:
             word, _, reason = str(error).partition(" ")
             if word == "REFUSED":
@@ -98,20 +111,38 @@ class Database:
             raise
 
     async def open(self) -> Installation:
-        """Stamp an empty database, and refuse one that a later release has written."""
-        async with self.redis.pipeline() as steps:
-            steps.setnx(key("format"), FORMAT_VERSION)
-            steps.hsetnx(key("installation"), "id", secrets.token_hex(8))
-            steps.hsetnx(key("installation"), "link_secret", secrets.token_hex(32))
-            steps.get(key("format"))
-            steps.hmget(key("installation"), "id", "link_secret")
-            *_, version, (identity, link_secret) = await steps.execute()
-        if int(version) > FORMAT_VERSION:
-            raise NewerFormat(
-                f"The records are in format {int(version)}, and this release reads up to {FORMAT_VERSION}. "
+        """Stamp an empty database, upgrade an earlier release's, and refuse one that cannot be used."""
+        release = str((await self._facts("server")).get("redis_version", ""))
+        if release and tuple(map(int, release.split(".")[:2])) < OLDEST_REDIS:
+            needed = ".".join(map(str, OLDEST_REDIS))
+            raise Incompatible(f"Redis {release} is too old. Use {needed} or later, or Valkey.")
+        version, identity, link_secret = await self.step(
+            "open", format=FORMAT_VERSION, id=secrets.token_hex(8), link_secret=secrets.token_hex(32)
+        )
+        if version > FORMAT_VERSION:
+            raise Incompatible(
+                f"The records are in format {version}, and this release reads up to {FORMAT_VERSION}. "
                 "Upgrade mvcars."
             )
         return Installation(identity.decode(), link_secret)
+
+    async def hazards(self) -> dict[str, str]:
+        """How Redis is set up to lose records, by the name of the event to log."""
+        facts = await self._facts("memory") | await self._facts("persistence")
+        found = {}
+        if facts.get("aof_enabled") == 0:
+            found["redis_not_durable"] = "Without `appendonly yes`, a crash of Redis loses accepted jobs."
+        if facts.get("maxmemory") and (policy := facts.get("maxmemory_policy", "")).startswith("allkeys"):
+            found["redis_evicts"] = (
+                f"Redis is evicting ({policy}), so it drops datasets and jobs when it is full. "
+                "Set `maxmemory-policy noeviction`."
+            )
+        return found
+
+    async def _facts(self, section: str) -> dict[str, Any]:
+        with suppress(ResponseError):  # a hosted Redis may not tell
+            return dict(await self.redis.info(section))
+        return {}
 
     async def close(self) -> None:
         await self.redis.aclose()

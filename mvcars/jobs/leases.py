@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mvcars.jobs.database import Database, as_dict, key
+from mvcars.jobs.database import FORMAT_VERSION, Database, as_dict
 from mvcars.jobs.models import JobError, JobRecord
 from mvcars.jobs.records import parse, result_file
-from mvcars.jobs.scores import put_scores
+from mvcars.jobs.scores import chunks
 
 MAX_LOSSES = 3
+# What a spare slot takes: a job that no other worker has claimed after these seconds, on a dataset whose
+# analysis adds little to the machine's memory.
+SPARE = {"after": 0.5, "bytes": 50_000_000}
 WORKER_LOST = JobError(
     code="worker_lost",
     detail=f"The process that ran this job died in each of {MAX_LOSSES} attempts. "
@@ -22,13 +25,14 @@ class StoredResult:
 
     size: int
     summary: bytes
-    scores: bytes
+    scores: list[bytes]  # for each comparison
 
 
 @dataclass(frozen=True)
 class Census:
     workers: int
     webhooks: int
+    idle_seconds: int  # for which jobs have waited while none ran
     counts: dict[str, float]
 
 
@@ -37,8 +41,8 @@ class Leases:
         self._database = database
         self.seconds = seconds
 
-    async def claim(self) -> JobRecord | None:
-        pairs = await self._database.step("claim", lease=self.seconds)
+    async def claim(self, spare: bool = False) -> JobRecord | None:
+        pairs = await self._database.step("claim", lease=self.seconds, spare=SPARE if spare else None)
         return parse(JobRecord, pairs) if pairs else None
 
     async def heartbeat(self, job: JobRecord, stage: str | None, share: float) -> bool:
@@ -47,10 +51,13 @@ class Leases:
 
     async def succeed(self, job: JobRecord, result: StoredResult) -> bool:
         """Publish the result. False if the job is no longer this attempt's."""
-        draft = await put_scores(self._database, job, result.scores)
-        size = result.size + len(result.scores)
+        written = 0
+        for field, chunk in chunks(result.scores):
+            await self._as_holder("put_scores", job, chunk, field=field)
+            written += 1
+        stored = {"file": result_file(job), "bytes": result.size + sum(map(len, result.scores))}
         return await self._as_holder(
-            "succeed", job, result.summary, scores=draft, file=result_file(job), bytes=size
+            "succeed", job, result.summary, chunks=written, format=FORMAT_VERSION, **stored
         )
 
     async def fail(self, job: JobRecord, error: JobError) -> None:
@@ -76,8 +83,13 @@ class Leases:
         await self._database.step("announce", worker=worker, seconds=self.seconds)
 
     async def withdraw(self, worker: str) -> None:
-        await self._database.redis.zrem(key("workers"), worker)
+        await self._database.step("withdraw", worker=worker)
 
     async def census(self) -> Census:
-        workers, webhooks, counts = await self._database.step("census")
-        return Census(workers, webhooks, {name: float(count) for name, count in as_dict(counts).items()})
+        workers, webhooks, idle, queued, running, pairs = await self._database.step("census")
+        counts = {name: float(count) for name, count in as_dict(pairs).items()}
+        return Census(workers, webhooks, idle, counts | {"queued": queued, "running": running})
+
+    async def take_vanished(self) -> list[str]:
+        """The ids whose records were found to be evicted since this was last asked."""
+        return [record_id.decode() for record_id in await self._database.step("take_vanished")]

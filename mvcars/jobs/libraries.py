@@ -48,7 +48,7 @@ class Libraries:
             file.write(json.dumps(vars(library)).encode() + b"\n")
             dump_gene_sets(replace(sets, source=name), file)
 
-        self._store.write(_file(name), dump)
+        self._store.write(_file(name), dump, shared=True)
         return library
 
     def remove(self, name: str) -> None:

@@ -1,12 +1,15 @@
-"""The records, as they are read from Redis."""
+"""The records, as they are read from Redis. The parts that grow with the input are parsed only if used."""
 
 import secrets
 from datetime import datetime
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field, Json
+from pydantic_core import from_json, to_json
 
 from mvcars.model.errors import Fault
+from mvcars.outputs.format_1 import upgrade_summary
 
 State = Literal["queued", "running", "succeeded", "failed", "canceled"]
 WebhookState = Literal["pending", "delivered", "abandoned"]
@@ -38,27 +41,46 @@ class Record(BaseModel):
 class DatasetRecord(Record):
     kind = "dataset"
 
-    understood: Json[Any]
+    understood_json: str = Field(alias="understood")
+
+    @cached_property
+    def understood(self) -> Any:
+        return from_json(self.understood_json)
 
 
 class JobRecord(Record):
     kind = "job"
 
     dataset_id: str
-    options: Json[dict[str, Any]]
+    options_json: str = Field(alias="options")
     state: State
     stage: str
     share: float
     attempt: int = 0
     started_at: datetime | None = None
     finished_at: datetime | None = None
-    summary: Json[Any] = None
+    stored_summary: str = Field("null", alias="summary")
+    format: int = 1  # of the summary
     error: Json[JobError] | None = None
     webhook: str | None = None
     webhook_base_url: str = ""
     webhook_state: WebhookState = "pending"
     webhook_attempts: int = 0
     webhook_answer: str | None = None
+
+    @cached_property
+    def options(self) -> Any:
+        return from_json(self.options_json)
+
+    @cached_property
+    def summary(self) -> Any:
+        """In today's shape, whichever release stored it. None until the job has succeeded."""
+        summary = from_json(self.stored_summary)
+        return upgrade_summary(summary) if summary and self.format == 1 else summary
+
+    @property
+    def summary_json(self) -> str:
+        return to_json(self.summary).decode() if self.format == 1 else self.stored_summary
 
     @property
     def ended(self) -> bool:

@@ -4,10 +4,13 @@ import asyncio
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from pydantic_core import to_json
+from redis.exceptions import RedisError, ResponseError
 
 from mvcars.jobs.database import Database, as_dict, key
 from mvcars.jobs.failures import Refused, StoreError
@@ -58,6 +61,13 @@ def parse(kind: type[R], pairs: Sequence[bytes]) -> R:
     return kind.model_validate(as_dict(pairs))
 
 
+async def stored_outline(database: Database, dataset_id: str) -> bytes:
+    outline: bytes | None = await database.redis.get(key(DatasetRecord.kind, dataset_id, "outline"))
+    if outline is None:
+        raise Refused("not_found")
+    return outline
+
+
 class Records:
     def __init__(self, database: Database, store: Store, settings: Settings) -> None:
         self._database = database
@@ -67,8 +77,15 @@ class Records:
     async def get(self, kind: type[R], project: str | None, record_id: str) -> R:
         """The record. `project` is None only where the caller has proved its right some other way."""
         # Ids are words; anything else could spell one of the keys that lie beside a record.
-        fields = record_id.isidentifier() and await self._database.read("HGETALL", key(kind.kind, record_id))
+        if not record_id.isidentifier():
+            raise Refused("not_found")
+        read = self._database.read
+        deleting, fields = await asyncio.gather(
+            read("HKEYS", key("deleting")), read("HGETALL", key(kind.kind, record_id))
+        )
         if not fields or project not in (None, fields[b"project"].decode()):
+            raise Refused("not_found")
+        if fields.get(b"dataset_id") in deleting:
             raise Refused("not_found")
         return kind.model_validate({name.decode(): value.decode() for name, value in fields.items()})
 
@@ -103,7 +120,7 @@ class Records:
             record = await self._create(
                 DatasetRecord, stored.id, project, fields, tags, retry, stored.size, stored.outline
             )
-        except Refused:
+        except (Refused, ResponseError):
             await self.discard([file])
             raise
         if record.id != stored.id:
@@ -147,33 +164,41 @@ class Records:
         )
         return parse(kind, pairs)
 
-    async def outline(self, dataset: DatasetRecord) -> bytes:
-        outline: bytes | None = await self._database.redis.get(key(dataset.kind, dataset.id, "outline"))
-        if outline is None:
-            raise Refused("not_found")
-        return outline
-
     async def cancel(self, job: JobRecord) -> JobRecord:
         return parse(JobRecord, await self._database.step("cancel", project=job.project, id=job.id))
 
-    async def delete(self, record: Record) -> None:
-        await self._remove(f"delete_{record.kind}", project=record.project, id=record.id)
-
-    async def delete_if_unused(self, dataset: DatasetRecord) -> None:
-        await self._remove("delete_dataset", project=dataset.project, id=dataset.id, spare_jobs=True)
+    async def delete(self, record: Record, spare_jobs: bool = False) -> None:
+        """Delete all or, raising, nothing. `spare_jobs` leaves a dataset alone if it has any job."""
+        step = partial(self._remove, f"delete_{record.kind}", project=record.project, id=record.id)
+        done = await step(spare_jobs=spare_jobs)
+        with suppress(RedisError):  # it is decided, and `finish_deleting` will do the rest
+            while not done:
+                done = await step()
 
     async def expire(self, age_seconds: float) -> None:
-        await self._remove("expire", age=age_seconds)
+        while not await self._remove("expire", age=age_seconds):
+            pass
 
-    async def _remove(self, step: str, **arguments: Any) -> None:
+    async def finish_deleting(self) -> None:
+        """Remove the records and files that a crash or an outage has left of what was deleted."""
         done = False
         while not done:
-            done, files = await self._database.step(step, **arguments)
-            await self.discard([file.decode() for file in files])
+            done, files = await self._database.step("finish_deleting")
+            await self._empty([file.decode() for file in files])
+
+    async def _remove(self, step: str, **arguments: Any) -> bool:
+        done, files = await self._database.step(step, **arguments)
+        await self.discard([file.decode() for file in files])
+        return bool(done)
 
     async def discard(self, files: list[str]) -> None:
-        """Remove files that no record names. What cannot be removed now falls to the sweep."""
+        """Remove files that no record names. What cannot be removed now falls to the sweeper."""
         try:
-            await asyncio.to_thread(self._store.delete, files)
-        except StoreError as error:
+            await self._empty(files)
+        except (StoreError, RedisError) as error:
             log.warning("files_left_for_sweep", files=len(files), cause=str(error))
+
+    async def _empty(self, files: list[str]) -> None:
+        if files:
+            await asyncio.to_thread(self._store.delete, files)
+            await self._database.step("forget_files", files=files)

@@ -1,9 +1,12 @@
-"""Each finished job's T_OR and q-values, kept in Redis so that any α is answered without the store.
+"""Each comparison's T_OR and q-values, kept in Redis so that any α is answered without the store.
 
-They are one Arrow stream with the columns feature, t_or, q_value and row, best feature first.
+A comparison's are one Arrow stream with the columns feature, t_or, q_value and row, best feature first.
 """
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from mvcars.jobs.database import Database, key
@@ -13,12 +16,13 @@ from mvcars.model.result import Result, best_first
 
 # Redis serves nobody else while it copies a value.
 CHUNK_BYTES = 1 << 20
-# Chunks whose worker dies before it publishes them go by themselves.
-DRAFT_SECONDS = 3600
 
 
-def encode(result: Result) -> bytes:
-    table = result.table
+def encode(result: Result) -> list[bytes]:
+    return [_encode(comparison.table) for comparison in result.comparisons.values()]
+
+
+def _encode(table: pd.DataFrame) -> bytes:
     columns = {"feature": pa.array(table.index.astype("str"))}
     columns |= {name: pa.array(table[name]) for name in ("t_or", "q_value")}
     rows = best_first(table).astype(np.uint32)
@@ -43,19 +47,24 @@ def _decode(encoded: bytes) -> pa.Table:
     return pa.ipc.open_stream(encoded, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
 
 
-async def put_scores(database: Database, job: JobRecord, encoded: bytes) -> str:
-    """Write the scores under a key of this attempt's own, and return that key."""
-    draft = key(job.kind, job.id, "scores", job.attempt)
-    for number, start in enumerate(range(0, len(encoded), CHUNK_BYTES)):
-        async with database.redis.pipeline() as steps:
-            steps.hset(draft, number, encoded[start : start + CHUNK_BYTES])
-            await steps.expire(draft, DRAFT_SECONDS).execute()
-    return draft
+def chunks(encoded: Sequence[bytes]) -> Iterator[tuple[str, bytes]]:
+    """The fields of a job's hash of scores."""
+    for position, stream in enumerate(encoded):
+        for number, start in enumerate(range(0, len(stream), CHUNK_BYTES)):
+            yield _field(position, number), stream[start : start + CHUNK_BYTES]
 
 
-async def get_scores(database: Database, job: JobRecord) -> bytes:
+async def get_scores(database: Database, job: JobRecord, position: int) -> bytes:
+    """Those of the job's comparison at this position, from 0."""
     name = key(job.kind, job.id, "scores")
-    chunks = [await database.redis.hget(name, number) for number in range(await database.redis.hlen(name))]
-    if not chunks or None in chunks:  # the job was deleted meanwhile
+    found: list[bytes] = []
+    while chunk := await database.redis.hget(name, _field(position, len(found))):
+        found.append(chunk)
+    if not found or not await database.redis.exists(name):  # the job was deleted meanwhile
         raise Refused("not_found")
-    return b"".join(chunks)
+    return b"".join(found)
+
+
+def _field(position: int, number: int) -> str:
+    """The first comparison's chunks are named as those of format 1's only one are."""
+    return f"{position}:{number}" if position else str(number)

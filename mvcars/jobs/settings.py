@@ -60,6 +60,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(None, min_length=MIN_KEY_LENGTH)
     webhook_hosts: Hosts = []
     analyze_seconds: PositiveFloat = 300
+    request_seconds: PositiveFloat = 600
+    request_memory_bytes: ByteSize = ByteSize(8_000_000_000)
     limits: Limits = Limits()
     max_json_bytes: ByteSize = ByteSize(10_000_000)
     min_free_bytes: ByteSize = ByteSize(200_000_000)

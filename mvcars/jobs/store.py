@@ -21,6 +21,8 @@ from mvcars.model.errors import Fault, InputError
 T = TypeVar("T")
 Dump = Callable[[BinaryIO], object]
 
+# Ends the name of a file that is being written. Deleting the file deletes this too, as its writer may be dead.
+DRAFT = ".part"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # An S3 call gives up soon, because its callers retry and say meanwhile what is wrong.
 S3_CONFIG = {"connect_timeout": 3, "read_timeout": 30, "retries": {"total_max_attempts": 1}}
@@ -61,8 +63,8 @@ class Store(ABC):
     root: str
 
     @abstractmethod
-    def write(self, name: str, dump: Dump) -> int:
-        """Store what `dump` writes, durably, and return its size."""
+    def write(self, name: str, dump: Dump, shared: bool = False) -> int:
+        """Store what `dump` writes, durably, and return its size. Others may be writing a `shared` name too."""
 
     def read(self, name: str, load: Callable[[BinaryIO], T]) -> T:
         with self._errors():
@@ -91,7 +93,7 @@ class Store(ABC):
     def check(self, installation: str) -> None:
         """Make sure that the store answers, and that it bears the mark of the database that uses it."""
         if installation not in self.users():
-            self.write(f"installation/{installation}", lambda file: file.write(b"mvcars\n"))
+            self.write(f"installation/{installation}", lambda file: file.write(b"mvcars\n"), shared=True)
 
     def users(self) -> set[str]:
         """The databases that have left their mark here."""
@@ -110,13 +112,13 @@ class Folder(Store):
         self.files = fsspec.filesystem("file")
         self._min_free_bytes = min_free_bytes
 
-    def write(self, name: str, dump: Dump) -> int:
+    def write(self, name: str, dump: Dump, shared: bool = False) -> int:
         path = Path(self.root, name)
-        draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+        draft = path.with_name(path.name + f".{secrets.token_hex(4)}" * shared + DRAFT)
         with disk_errors():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             try:
-                with draft.open("xb") as file:
+                with draft.open("wb") as file:
                     dump(file)
                     file.flush()
                     check_free(path.parent, self._min_free_bytes)
@@ -130,6 +132,14 @@ class Folder(Store):
             finally:
                 os.close(folder)
             return path.stat().st_size
+
+    def delete(self, names: list[str]) -> None:
+        super().delete([name + ending for name in names for ending in (DRAFT, "")])
+
+    def check(self, installation: str) -> None:
+        super().check(installation)
+        with disk_errors():
+            check_free(Path(self.root), self._min_free_bytes)
 
     def _open(self, path: str) -> BinaryIO:
         return Path(path).open("rb")
@@ -163,7 +173,7 @@ class Bucket(Store):
         files.retries = S3_TRIES
         return files
 
-    def write(self, name: str, dump: Dump) -> int:
+    def write(self, name: str, dump: Dump, shared: bool = False) -> int:
         buffer = io.BytesIO()
         dump(buffer)
         content = buffer.getvalue()

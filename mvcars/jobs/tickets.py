@@ -15,7 +15,7 @@ SECONDS: dict[TicketKind, int] = {"session": 14 * 24 * 3600, "link": 3600}
 
 async def issue(database: Database, kind: TicketKind, key_id: str) -> str:
     ticket = secrets.token_urlsafe(32)
-    await database.redis.set(_name(kind, ticket), key_id, ex=SECONDS[kind])
+    await database.step("issue_ticket", name=_name(kind, ticket), key_id=key_id, seconds=SECONDS[kind])
     return ticket
 
 
@@ -27,7 +27,7 @@ async def holder(database: Database, kind: TicketKind, ticket: str) -> str | Non
 
 async def spend(database: Database, kind: TicketKind, ticket: str) -> str | None:
     """The same, and the ticket ends. Of several callers at once, only one gets the id."""
-    key_id = await database.redis.getdel(_name(kind, ticket))
+    key_id = await database.step("spend_ticket", name=_name(kind, ticket))
     return key_id and key_id.decode()
 
 

@@ -11,6 +11,7 @@ local function fail(job, problem)
 end
 
 local function lose(job, a)
+  even_if_full()
   if call('HINCRBY', key('job', job.id), 'losses', 1) >= a.max_losses then
     fail(job, a.error)
   else
@@ -18,17 +19,35 @@ local function lose(job, a)
   end
 end
 
--- The oldest job of the project that has waited longest for its turn.
+local function oldest_queued(project)
+  local queue = index(project, 'job', 'state', 'queued')
+  while call('ZCARD', queue) > 0 do
+    local job = find_member('job', call('ZRANGE', queue, 0, 0)[1], queue)
+    if job then return job end
+  end
+  call('ZREM', key('turns'), project)
+end
+
+local function suits_spare(job, spare)
+  return call('ZCARD', index(job.project, 'job', 'state', 'running')) == 0
+    and tonumber(call('HGET', key('dataset', job.dataset_id), 'bytes') or 0) <= spare.bytes
+end
+
+-- The oldest job of the project that has waited longest for its turn. A spare slot takes only a small job
+-- that has waited a while, of a project that has none running.
 function steps.claim(a)
-  local project = call('ZRANGE', key('turns'), 0, 0)[1]
-  if not project then return nil end
-  local job = find('job', call('ZRANGE', index(project, 'job', 'state', 'queued'), 0, 0)[1])
-  enter_state(job, 'running')
-  call('ZADD', key('turns'), 'XX', now, project)
-  call('HINCRBY', key('job', job.id), 'attempt', 1)
-  update(job, 'started_at', now, 'stage', 'loading')
-  call('ZADD', key('leases'), now + a.lease, job.id)
-  return whole('job', job.id)
+  steps.probe()
+  for _, project in ipairs(call('ZRANGEBYSCORE', key('turns'), '-inf', a.spare and now - a.spare.after or '+inf')) do
+    local job = oldest_queued(project)
+    if job and (not a.spare or suits_spare(job, a.spare)) then
+      enter_state(job, 'running')
+      call('ZADD', key('turns'), 'XX', now, project)
+      call('HINCRBY', key('job', job.id), 'attempt', 1)
+      update(job, 'started_at', now, 'stage', 'loading')
+      call('ZADD', key('leases'), now + a.lease, job.id)
+      return whole('job', job.id)
+    end
+  end
 end
 
 -- Sent several times a second so that a cancel is seen at once. Most write nothing, and so cost no fsync.
@@ -36,21 +55,29 @@ function steps.heartbeat(a)
   local job = held(a)
   if not job then return false end
   if a.stage then update(job, 'stage', a.stage, 'share', a.share) end
-  if call('ZSCORE', key('leases'), a.id) - now < a.lease * 0.8 then
+  if (call('ZSCORE', key('leases'), a.id) or 0) - now < a.lease * 0.8 then
+    even_if_full()
     call('ZADD', key('leases'), now + a.lease, a.id)
   end
   return true
 end
 
+-- Scores come in chunks, under a key of the attempt's own, so that Redis serves others between them.
+function steps.put_scores(a, chunk)
+  if not held(a) then return end
+  even_if_full()
+  call('HSET', key('job', a.id, 'scores', a.attempt), a.field, chunk)
+end
+
 function steps.succeed(a, summary)
-  local job = held(a)
-  if not job then
-    call('UNLINK', a.scores)
-    return call('HGET', key('job', a.id), 'file') == a.file
+  local job, draft = held(a), key('job', a.id, 'scores', a.attempt)
+  if not job then return call('HGET', key('job', a.id), 'file') == a.file end
+  if call('HLEN', draft) < a.chunks then  -- evicted, or lost when Redis failed over
+    enter_state(job, 'queued')
+    return false
   end
-  call('PERSIST', a.scores)
-  call('RENAME', a.scores, key('job', a.id, 'scores'))
-  update(job, 'summary', summary, 'file', a.file, 'bytes', a.bytes)
+  update(job, 'summary', summary, 'format', a.format, 'file', a.file, 'bytes', a.bytes)
+  call('RENAME', draft, key('job', a.id, 'scores'))
   charge(job.project, a.bytes)
   call('HINCRBYFLOAT', key('counts'), 'seconds_total', string.format('%.6f', now - job.started_at))
   end_job(job, 'succeeded')
@@ -74,16 +101,41 @@ end
 
 function steps.requeue_expired(a)
   local expired = call('ZRANGEBYSCORE', key('leases'), '-inf', now)
-  for _, id in ipairs(expired) do lose(find('job', id), a) end
+  for _, id in ipairs(expired) do
+    local job = find_member('job', id, key('leases'))
+    if job then lose(job, a) end
+  end
   return expired
 end
 
-function steps.announce(a)
-  call('ZADD', key('workers'), now + a.seconds, a.worker)
-  call('ZREMRANGEBYSCORE', key('workers'), '-inf', now)
+function steps.take_vanished()
+  local ids = call('SMEMBERS', key('vanished'))
+  call('DEL', key('vanished'))
+  return ids
 end
 
+function steps.announce(a)
+  call('ZREMRANGEBYSCORE', key('workers'), '-inf', now)
+  if call('ZADD', key('workers'), now + a.seconds, a.worker) == 1 then
+    call('HSET', key('counts'), 'worker_arrived_at', now)
+  end
+end
+
+function steps.withdraw(a)
+  call('ZREM', key('workers'), a.worker)
+end
+
+local function total(turns, ...)
+  local sum = 0
+  for _, project in ipairs(call('ZRANGE', turns, 0, -1)) do sum = sum + call('ZCARD', index(project, ...)) end
+  return sum
+end
+
+-- What waits or runs is counted afresh, since a count would never learn of a record that was evicted.
 function steps.census()
-  return {call('ZCOUNT', key('workers'), now, '+inf'), call('ZCARD', key('webhooks')),
-          call('HGETALL', key('counts'))}
+  local running, oldest = call('ZCARD', key('leases')), call('ZRANGE', key('turns'), 0, 0, 'WITHSCORES')[2]
+  local arrived = call('HGET', key('counts'), 'worker_arrived_at') or 0
+  local idle = running == 0 and oldest and now - math.max(oldest, arrived) or 0
+  return {call('ZCOUNT', key('workers'), now, '+inf'), total(key('webhook_turns'), 'webhooks'), idle,
+          total(key('turns'), 'job', 'state', 'queued'), running, call('HGETALL', key('counts'))}
 end

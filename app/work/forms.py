@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Annotated, Any, TypeVar, get_origin
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.http.documents import AnswerFormat, Tags, WebhookUrl
-from app.http.multipart import Part
+from app.http.documents import AnswerFormat, Tags, WebhookUrl, takes_list
 from app.http.problems import validation_fault
+from app.work.multipart import Part, split
 from app.work.reading import UploadedFiles
 from mvcars.inputs.source import Source
+from mvcars.jobs.child import Context
+from mvcars.jobs.failures import abridged
 from mvcars.model.dataset import UNNAMED
-from mvcars.model.errors import Fault, InputError
+from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.options import Options, ReadOptions
 
 M = TypeVar("M", bound=BaseModel)
@@ -27,6 +30,9 @@ FILES = {
 }
 REQUIRED = ("primary", "samples")
 PER_VIEW = ("auxiliary", "parents", "auxiliary_scale")
+# These can also be given as PART.NAME.
+NAMED = (*PER_VIEW, "comparisons")
+MAX_FIELD_BYTES = 10_000
 # No table is this short and on one line; a path is.
 PATH_BYTES = 1000
 
@@ -46,49 +52,57 @@ class AnalyzeFields(DatasetFields):
 class Form:
     """A form, with whatever could be made of it. `files` is None if they cannot be read."""
 
+    fingerprint: list[tuple[str, str]]  # what a retry must repeat: the same parts, in any order
     files: UploadedFiles | None = None
     fields: AnalyzeFields = field(default_factory=AnalyzeFields)
     options: Options | None = None
     faults: list[Fault] = field(default_factory=list)
 
 
-def is_file(name: str) -> bool:
-    return _split(name)[0] in FILES
+def read_form(context: Context, body: Path, content_type: str, with_options: bool) -> Form:
+    return form_of(split(body, content_type, context.settings.min_free_bytes), with_options)
 
 
-def fingerprint(parts: list[Part]) -> list[tuple[str, str]]:
-    """What a retry must repeat: the same contents under the same names, in any order."""
-    return sorted((part.name, part.digest.hexdigest()) for part in parts)
-
-
-def read_form(parts: list[Part], with_options: bool) -> Form:
-    form = Form()
+def form_of(parts: list[Part], with_options: bool) -> Form:
+    form = Form(sorted((part.name, part.digest()) for part in parts))
     own = AnalyzeFields if with_options else DatasetFields
     models: list[type[BaseModel]] = [ReadOptions, own, *([Options] if with_options else [])]
     known = {name: facts for model in models for name, facts in model.model_fields.items()}
     files: defaultdict[str, dict[str, Source]] = defaultdict(dict)
     texts: dict[str, Any] = {}
-    scales: dict[str, str] = {}
+    named: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for part in parts:
         name, view = _split(part.name)
         try:
             if name in FILES:
                 if source := _source(part):
                     _put(files[name], view, source, part)
-            elif name not in known or part.path:
+            elif name not in known or part.filename:
                 raise _refusal(part, *_unknown(name, [*FILES, *known]))
             elif text := _text(part):
                 if name != part.name:
-                    _put(scales, view, text, part)
-                elif get_origin(known[name].annotation) in (list, tuple):
+                    _put(named[name], view, text, part)
+                elif takes_list(known[name]):
                     texts.setdefault(name, []).append(text)
                 else:
                     _put(texts, name, text, part)
+        except LimitError:
+            raise
         except InputError as error:
             form.faults += error.faults
-    if scales:
+    if scales := named["auxiliary_scale"]:
         texts["auxiliary_scale"] = dict.fromkeys(files["auxiliary"], texts.get("auxiliary_scale", "auto"))
         texts["auxiliary_scale"] |= scales
+    if comparisons := named["comparisons"]:
+        if "comparisons" in texts:
+            cause, fix = (
+                "Some comparisons are named and some are not.",
+                "Write each as comparisons.NAME, or none.",
+            )
+            form.faults.append(Fault(cause, fix, place=_place("comparisons")))
+        texts["comparisons"] = comparisons
+    if len(texts.get("condition", ())) == 1:
+        (texts["condition"],) = texts["condition"]
 
     refused = {fault.place for fault in form.faults}
     for name in REQUIRED:
@@ -103,6 +117,7 @@ def read_form(parts: list[Part], with_options: bool) -> Form:
         form.files = UploadedFiles(
             primary, samples, files["auxiliary"], files["parents"], facts, reading, sets
         )
+    form.faults = list(abridged(InputError(*form.faults)).faults)
     return form
 
 
@@ -113,8 +128,11 @@ def schema(with_options: bool) -> dict[str, Any]:
     for model in (ReadOptions, Options, AnalyzeFields) if with_options else (ReadOptions, DatasetFields):
         described = model.model_json_schema()
         for name, facts in described["properties"].items():
-            # A form has no null and no mapping: of a union, only the first member can be written in one.
-            facts |= facts.pop("anyOf", [{}])[0]
+            # A form has no null and no mapping: of a union, its list or else its first member stands for it.
+            members = facts.pop("anyOf", [{}])
+            facts |= next((each for each in members if each.get("type") == "array"), members[0])
+            if facts.get("type") == "array":
+                facts.pop("default", None)
             if reference := facts.pop("$ref", None):
                 facts = described["$defs"][reference.rpartition("/")[2]] | facts
             properties[name] = {word: value for word, value in facts.items() if value is not None}
@@ -124,11 +142,10 @@ def schema(with_options: bool) -> dict[str, Any]:
 def _split(part_name: str) -> tuple[str, str]:
     """`auxiliary.rna` is the part `auxiliary` of the view `rna`."""
     name, _, view = part_name.partition(".")
-    return (name, view) if name in PER_VIEW and view else (part_name, UNNAMED)
+    return (name, view) if name in NAMED and view else (part_name, UNNAMED)
 
 
 def _source(part: Part) -> Source | None:
-    assert part.path
     if not part.filename and part.path.stat().st_size < PATH_BYTES:
         content = part.path.read_bytes()
         if not content:  # a browser's file input that was left empty
@@ -139,8 +156,11 @@ def _source(part: Part) -> Source | None:
 
 
 def _text(part: Part) -> str:
+    if part.path.stat().st_size > MAX_FIELD_BYTES:
+        cause = f"The field is longer than {MAX_FIELD_BYTES:,} bytes."
+        raise LimitError(Fault(cause, "Shorten it.", place=_place(part.name)))
     try:
-        return part.text.decode()
+        return part.path.read_bytes().decode()
     except UnicodeDecodeError:
         raise _refusal(part, "It is not UTF-8 text.", "Send it as UTF-8.") from None
 
