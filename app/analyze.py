@@ -54,11 +54,15 @@ async def analyze(
             await service.records.delete(dataset, spare_jobs=True)
         raise
     _check_succeeded(caller, job)
-    if fields.format == REPORT:
-        response = await reports.report(caller, job, comparison)
-    else:
-        response = await results.table(caller, job, fields.format, comparison)
-    response.headers["Location"] = address = job_url(job, caller.base_url)
+    address = job_url(job, caller.base_url)
+    try:
+        if fields.format == REPORT:
+            response = await reports.report(caller, job, comparison)
+        else:
+            response = await results.table(caller, job, fields.format, comparison)
+    except InputError as error:  # no such comparison; the others are worth keeping
+        raise Problem("invalid_input", str(error), faults=list(error.faults), job=address) from None
+    response.headers["Location"] = address
     response.headers["Link"] = f'<{address}/warnings>; rel="describedby"'
     return response
 

@@ -46,7 +46,7 @@ class Service:
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._rate = RateLimitItemPerSecond(settings.requests_per_second)
         self.scratch = Scratch(settings.data_dir / "scratch")
-        # Apart, so that downloads do not queue behind long uploads, nor a job's plan or its scores behind either.
+        # Apart, so that downloads do not queue behind uploads, nor plans and scores behind either.
         self.readers, self.writers, self.clerks = self._pools = Pool(settings), Pool(settings), Pool(settings)
         # What is left to this process is to copy bodies and records. Projects take turns at that too.
         self.bodies, self.lookups = Turns(BODIES_AT_ONCE), Turns(LOOKUPS_AT_ONCE)

@@ -127,15 +127,20 @@ class Client:
             raise JobFailed(job)
         return job
 
-    def discoveries(self, job_id: str, alpha: float | None = None) -> list[str]:
+    def discoveries(
+        self, job_id: str, alpha: float | None = None, comparison: str | None = None
+    ) -> list[str]:
         """The features discovered at `alpha` (the job's own by default), best first."""
-        found: list[str] = self._json("GET", f"jobs/{job_id}/discoveries", params=_parts(alpha=alpha))[
-            "discoveries"
-        ]
+        found: list[str] = self._json(
+            "GET", f"jobs/{job_id}/discoveries", params=_parts(alpha=alpha, comparison=comparison)
+        )["discoveries"]
         return found
 
-    def download(self, job_id: str, to: File | BinaryIO, name: str = "results.tsv") -> None:
+    def download(
+        self, job_id: str, to: File | BinaryIO, name: str = "results.tsv", comparison: str | None = None
+    ) -> None:
         """Save one of a job's files, such as `report.html`. Nothing is written until it is whole."""
+        address = httpx.URL(f"jobs/{job_id}/{name}").copy_merge_params(_parts(comparison=comparison))
         with tempfile.TemporaryFile() as draft, ExitStack() as stack:
 
             def receive(response: httpx.Response) -> None:
@@ -143,7 +148,7 @@ class Client:
                 draft.truncate()
                 draft.writelines(response.iter_bytes())
 
-            self._call("GET", f"jobs/{job_id}/{name}", receive)
+            self._call("GET", str(address), receive)
             draft.seek(0)
             file = stack.enter_context(Path(to).open("wb")) if isinstance(to, str | os.PathLike) else to
             shutil.copyfileobj(draft, file)

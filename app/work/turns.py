@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 
 class Turns:
-    """A free place goes to the waiting project that holds fewest, and the last only to one that holds none."""
+    """A free place goes to the waiting project that holds fewest, and the last only to one with none."""
 
     def __init__(self, places: int) -> None:
         self._free = places

@@ -105,9 +105,10 @@ def _past_the_reserve(stack: Stack) -> Iterator[None]:
     def restart(reserve: str) -> None:
         stack.start_api(min_free_bytes=reserve)
         stack.start_worker(min_free_bytes=reserve)
-        until(lambda: stack.readiness()["ready"])
+        until(lambda: stack.readiness()["workers"])
 
     restart("1000PB")
+    assert "disk is full" in stack.readiness()["cause"]
     yield
     restart("0")
 

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 from mvcars.cli import terminal
@@ -15,6 +16,7 @@ OLDEST_VERSION = (6, 2)
 # From this version on the log is a folder, beside which an older server would start out empty.
 FOLDER_LOG_VERSION = (7, 0)
 INSTALL_SECONDS = 120
+BLOCK_BYTES = 1 << 20
 
 
 def find_server(folder: Path) -> Path:
@@ -53,6 +55,26 @@ def server_command(program: Path, folder: Path, socket: Path, **more: object) ->
         **more,
     }
     return [str(program), *(word for name, value in options.items() for word in (f"--{name}", str(value)))]
+
+
+def repair_log(folder: Path) -> None:
+    """Cut off the zeros that a power cut can leave at the end of Redis's log, on which it would not start.
+
+    They stand for a write that never reached the disk, and so was never acknowledged. A whole command ends
+    in a line break, and Redis itself drops a last command that is cut short.
+    """
+    for path in (*folder.glob("appendonly.aof"), *folder.glob("appendonlydir/*.incr.aof")):
+        with path.open("r+b") as file:
+            size = end = file.seek(0, os.SEEK_END)
+            while end:
+                start = file.seek(max(end - BLOCK_BYTES, 0))
+                end = start + len(file.read(end - start).rstrip(b"\0"))
+                if end > start:
+                    break
+            if end < size:
+                copy = shutil.copy(path, folder / f"{path.name}.damaged-{time.strftime('%Y%m%dT%H%M%S')}")
+                file.truncate(end)
+                terminal.say(f"Cut {size - end:,} zeros off the end of Redis's log. The original is {copy}.")
 
 
 def conda_forge_program(package: str, program: str) -> Path:

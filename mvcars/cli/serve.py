@@ -43,6 +43,8 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, worker
                 )
                 announce_link(settings, supervisor.url)
                 terminal.say(f"`mvcars key{elsewhere}` prints the key. Ctrl-C stops the server.")
+                if supervisor.trouble:
+                    terminal.say(f"No job can run yet. {supervisor.trouble}")
             supervisor.run()
 
 

@@ -1,6 +1,7 @@
 """What is behind `mvcars serve`: it starts Redis, the API and a worker, and restarts any that dies."""
 
 import fcntl
+import json
 import os
 import signal
 import socket
@@ -37,6 +38,7 @@ class Supervisor:
         self._logs = logs
         self._children: list[Process] = []
         self._stopping = False
+        self.trouble: str | None = None  # why jobs could not run once every part had started
         self._host = LOOPBACK.get(settings.host, settings.host)
         self.url = f"http://{f'[{self._host}]' if ':' in self._host else self._host}:{settings.port}"
 
@@ -78,7 +80,9 @@ class Supervisor:
             probe = HTTPConnection(self._host, self._settings.port, timeout=EXIT_SECONDS)
             with suppress(OSError, HTTPException), closing(probe):
                 probe.request("GET", "/readyz")
-                if probe.getresponse().status == 200:
+                readiness = json.load(probe.getresponse())
+                if readiness["workers"]:
+                    self.trouble = readiness["cause"]
                     return True
             time.sleep(TICK_SECONDS)
         return False
@@ -120,6 +124,7 @@ class Supervisor:
         path = folder / "socket"
         if len(os.fsencode(path)) >= SOCKET_PATH_BYTES:  # TMPDIR may be just as long
             path = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir="/tmp")), "socket")
+        embedded.repair_log(folder)
         command = embedded.server_command(embedded.find_server(folder), folder, path)
         # It holds the lock too, so that no second Redis opens the same files even if this process is gone.
         redis = Process("redis", command, os.environ, pass_fds=[lock.fileno()])

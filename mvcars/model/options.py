@@ -1,12 +1,15 @@
 """The options, defined once for the library, the command line and HTTP."""
 
+from collections.abc import Sized
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from mvcars.model.errors import Fault, InputError
 
 Scale = Literal["auto", "log", "linear", "counts"]
+# The most items in each option that takes a list.
+LIST_LIMITS = {"condition": 20, "comparisons": 200, "batch": 200, "adjust": 200, "exclude_samples": 10_000}
 
 
 class _Model(BaseModel):
@@ -94,3 +97,11 @@ class Options(_Model):
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
         return () if value is None else (value,) if isinstance(value, str) else value
+
+    @field_validator(*LIST_LIMITS, mode="before")
+    @classmethod
+    def _not_too_many(cls, value: Any, info: ValidationInfo) -> Any:
+        most = LIST_LIMITS[str(info.field_name)]
+        if isinstance(value, Sized) and not isinstance(value, str) and len(value) > most:
+            raise ValueError(f"it has {len(value):,} items, and the limit is {most:,}")
+        return value

@@ -9,7 +9,7 @@ import pytest
 from mvcars.jobs import scores
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, key
-from mvcars.jobs.failures import NewerFormat
+from mvcars.jobs.failures import Incompatible
 from mvcars.jobs.leases import Leases, StoredResult
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.jobs.records import Records, StoredDataset
@@ -22,6 +22,7 @@ class Bench:
     def __init__(self, stack, runner):
         self.run = runner.run
         self.database = Database(stack.settings["redis_url"])
+        self.run(self.database.open())
         self.records = Records(self.database, open_store(str(stack.folder)), Settings())
         self.leases = Leases(self.database, seconds=0.01)
         stored = StoredDataset(DatasetRecord.new_id(), 10, "{}", b"outline")
@@ -55,14 +56,14 @@ def test_a_late_worker_cannot_overwrite_the_result(bench):
     encoded = os.urandom(2 * scores.CHUNK_BYTES + 1)
     assert not bench.run(bench.leases.heartbeat(late, "stale", 0.5))
     for job, result, accepted in [
-        (late, StoredResult(1, b'"late"', b"late"), False),
-        (current, StoredResult(1, b'"current"', encoded), True),
-        (current, StoredResult(1, b'"current"', encoded), True),  # as if the first reply had been lost
-        (late, StoredResult(1, b'"late"', b"late"), False),
+        (late, StoredResult(1, b'"late"', [b"late"]), False),
+        (current, StoredResult(1, b'"current"', [encoded]), True),
+        (current, StoredResult(1, b'"current"', [encoded]), True),  # as if the first reply had been lost
+        (late, StoredResult(1, b'"late"', [b"late"]), False),
     ]:
         assert bench.run(bench.leases.succeed(job, result)) is accepted
     assert bench.get(current).summary == "current"
-    assert bench.run(scores.get_scores(bench.database, current)) == encoded
+    assert bench.run(scores.get_scores(bench.database, current, 0)) == encoded
     assert bench.run(bench.database.redis.ttl(key("job", current.id, "scores"))) == -1
     assert bench.run(bench.leases.census()).counts["succeeded_total"] == 1
 
@@ -78,9 +79,11 @@ def test_only_lost_attempts_count_towards_the_three(bench):
 def test_deleting_a_dataset_with_many_jobs_leaves_no_key(bench):
     for _ in range(120):
         bench.submit("a", "b")
-        bench.run(bench.leases.succeed(bench.run(bench.leases.claim()), StoredResult(5, b"{}", b"scores")))
+        bench.run(bench.leases.succeed(bench.run(bench.leases.claim()), StoredResult(5, b"{}", [b"scores"])))
     bench.run(bench.records.delete(bench.dataset))
-    assert set(bench.run(bench.database.redis.keys())) == {b"mvcars:counts", b"mvcars:project:lab"}
+    assert set(bench.run(bench.database.redis.keys())) == {
+        f"mvcars:{name}".encode() for name in ("format", "installation", "counts", "project:lab")
+    }
     assert bench.run(bench.database.redis.hget(key("project", "lab"), "bytes")) == b"0"
 
 
@@ -116,6 +119,6 @@ def test_a_task_that_is_talking_to_redis_can_be_ended_at_any_point(bench):
 
 
 def test_the_records_of_a_later_release_are_left_alone(bench):
-    bench.run(bench.database.redis.set(key("format"), 2))
-    with pytest.raises(NewerFormat, match="Upgrade"):
+    bench.run(bench.database.redis.set(key("format"), 3))
+    with pytest.raises(Incompatible, match="Upgrade"):
         bench.run(bench.database.open())

@@ -101,7 +101,7 @@ def test_two_workers_that_share_no_folder(stack, bucket, files):
         client.delete_dataset(each)
     assert [path.split("/")[2] for path in bucket.find("facility")] == ["installation"]
     stack.parts["s3"].end()
-    assert stack.readiness() == {"ready": False, "redis": True, "store": False, "workers": 2}
+    assert stack.readiness().items() >= {"ready": False, "redis": True, "store": False, "workers": 2}.items()
     assert stack.http.post("/v1/datasets", files=files.form()).status_code == 503
     assert "never-logged" not in stack.log_text()
 
