@@ -72,7 +72,7 @@ async def ranks(caller: Caller, job: JobRecord, comparison: str | None = None) -
 async def render(
     caller: Caller, job: JobRecord, comparison: str | None, writer: Callable[..., Any], *arguments: Any
 ) -> Response:
-    """The file that one of `rendering`'s writers makes. It is typed as JSON until it is told otherwise."""
+    """The file that one of `rendering`'s writers makes."""
     service = caller.service
     pool = service.clerks if writer in FROM_REDIS else service.writers
     async with service.scratch.folder() as folder:

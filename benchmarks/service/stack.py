@@ -92,6 +92,7 @@ class Stack:
         outside = {
             name: value for name, value in os.environ.items() if not name.startswith(("MVCARS_", "AWS_"))
         }
+        outside.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile the whole package again
         ours = {f"MVCARS_{name.upper()}": str(value) for name, value in (self.settings | settings).items()}
         return outside | ours | {"AWS_EC2_METADATA_DISABLED": "true"}
 
