@@ -21,7 +21,7 @@ from mvcars.model.errors import Fault, InputError
 T = TypeVar("T")
 Dump = Callable[[BinaryIO], object]
 
-# Ends the name of a file that is being written. Deleting the file deletes this too, as its writer may be dead.
+# Ends the name of a file that is being written. It is deleted with the file, since its writer may be dead.
 DRAFT = ".part"
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # An S3 call gives up soon, because its callers retry and say meanwhile what is wrong.
@@ -64,7 +64,7 @@ class Store(ABC):
 
     @abstractmethod
     def write(self, name: str, dump: Dump, shared: bool = False) -> int:
-        """Store what `dump` writes, durably, and return its size. Others may be writing a `shared` name too."""
+        """Store what `dump` writes, durably, and return its size. A `shared` name may have other writers."""
 
     def read(self, name: str, load: Callable[[BinaryIO], T]) -> T:
         with self._errors():

@@ -9,7 +9,14 @@ from mvcars.model.errors import Fault, InputError
 
 Scale = Literal["auto", "log", "linear", "counts"]
 # The most items in each option that takes a list.
-LIST_LIMITS = {"condition": 20, "comparisons": 200, "batch": 200, "adjust": 200, "exclude_samples": 10_000}
+LIST_LIMITS = {
+    "gene_set_library": 20,
+    "condition": 20,
+    "comparisons": 200,
+    "batch": 200,
+    "adjust": 200,
+    "exclude_samples": 10_000,
+}
 
 
 class _Model(BaseModel):
