@@ -16,6 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python .ci/biome.py check --error-on-warnings
 
 # Pins every dependency for all platforms, and names no index.
 lock: $(BIN)/pip

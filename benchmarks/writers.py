@@ -24,7 +24,7 @@ from mvcars import simulate
 from mvcars.model.result import Result
 from mvcars.outputs.report import render_report
 from mvcars.outputs.stored_result import dump_result, load_result
-from mvcars.outputs.tables import FORMATS, write_ranks, write_table
+from mvcars.outputs.tables import FORMATS, write_ranks, write_results, write_table
 
 # Features, and samples in each condition.
 SIZES = [(500, 3), (8_000, 50), (70_000, 10), (70_000, 50)]
@@ -47,7 +47,8 @@ def annotated_result(features: int, samples: int, seed: int = 0) -> Result:
         }
     )
     dataset = replace(result.dataset, primary=replace(result.dataset.primary, annotations=notes))
-    return replace(result, dataset=dataset, table=result.table.join(notes.set_axis(result.table.index)))
+    annotated = replace(result.first, table=result.table.join(notes.set_axis(result.table.index)))
+    return replace(result, dataset=dataset, comparisons={result.summary["name"]: annotated})
 
 
 def best_seconds(work: Callable[[], object], clock: Callable[[], float]) -> float:
@@ -68,7 +69,7 @@ def written(write: Callable[[BinaryIO], object]) -> bytes:
 def writing_times(result: Result, clock: Callable[[], float]) -> dict[str, str]:
     stored = written(partial(dump_result, result))
     work = {
-        **{name: partial(written, partial(write_table, result.table, name)) for name in FORMATS},
+        **{name: partial(written, partial(write_results, result.comparisons, name)) for name in FORMATS},
         "ranks": partial(written, partial(write_ranks, result.table)),
         "normalised TSV": lambda: written(partial(write_table, result.normalized(), "tsv")),
         "store": partial(written, partial(dump_result, result)),
@@ -93,7 +94,7 @@ def opening_times(result: Result, browser: Browser) -> dict[str, str]:
                 page.wait_for_selector(READY)
                 drawn = time.perf_counter() - start
                 page.fill("#search", result.table.index[0])
-                page.wait_for_selector("#next:disabled")
+                page.wait_for_selector("#next[aria-disabled=true]")
                 times.append((listed, drawn, time.perf_counter() - start - drawn))
     names = ("report: table shown", "report: all figures drawn", "report: first search")
     medians = {

@@ -16,11 +16,15 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from mvcars.cli.terminal import exit_on_error
+from mvcars.cli.wanted import Wanted
 from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import quoted
 from mvcars.model.options import Options, ReadOptions
 
 # `rna=counts.tsv` names a view, while `runs/day=2/counts.tsv` is a path.
 NAMED = re.compile(r"([^=/\\]+)=(.+)", re.DOTALL)
+# In `gain=KO - WT` the name is gain, while in "`dose=5` - none" the sign is part of a group's name.
+NAMED_COMPARISON = re.compile(r"\s*([^=`]*[^=`\s])\s*=(.+)", re.DOTALL)
 FILES_PANEL = "Input files"
 PANELS: dict[type[BaseModel], str] = {Options: "What to compare", ReadOptions: "How to read the files"}
 
@@ -45,21 +49,25 @@ class Request:
 
 
 def takes_request(command: Callable[..., None]) -> Callable[..., None]:
-    """Put the shared parameters in the place of a command's first one, which receives a `Request`."""
+    """Put the shared parameters in the place of a command's first two: a `Request` and a `Wanted`."""
     files = list(inspect.signature(_request).parameters.values())[:-1]
     options = [
         _parameter(name, field, panel)
         for model, panel in PANELS.items()
         for name, field in model.model_fields.items()
     ]
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*files, *options, *own)]
+    outputs = list(inspect.signature(Wanted).parameters.values())
+    own = list(inspect.signature(command).parameters.values())[2:]
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*files, *options, *outputs, *own)]
 
     @wraps(command)
     def with_request(**values: Any) -> None:
         own_values = {each.name: values.pop(each.name) for each in own}
+        wanted = Wanted(**{each.name: values.pop(each.name) for each in outputs})
         with exit_on_error():
-            command(_request(**values), **own_values)
+            request = _request(**values)
+            wanted.check(request.paths)
+            command(request, wanted, **own_values)
 
     with_request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_request.__annotations__ = {each.name: each.annotation for each in parameters}
@@ -90,6 +98,8 @@ def _request(
         given["auxiliary_scale"] = scales[0] if for_all else _by_view("auxiliary-scale", scales)
     if len(given.get("condition", ())) == 1:
         given["condition"] = given["condition"][0]
+    if "comparisons" in given:
+        given["comparisons"] = _comparisons(given["comparisons"])
     reading = {name: given.pop(name) for name in ReadOptions.model_fields if name in given}
     request = Request(
         primary,
@@ -127,6 +137,21 @@ def _by_view(option: str, values: list[str]) -> dict[str, str]:
     return by_name
 
 
+def _comparisons(values: list[str]) -> list[str] | dict[str, str]:
+    """A list or, where any has a name, a mapping in which the others stand for their own names."""
+    named = [NAMED_COMPARISON.fullmatch(value) for value in values]
+    if not any(named):
+        return values
+    by_name: dict[str, str] = {}
+    for value, found in zip(values, named, strict=True):
+        name, expression = (part.strip() for part in (found.groups() if found else (value, value)))
+        if name in by_name:
+            cause = f"Two comparisons have the name {quoted(name)}."
+            raise InputError(Fault(cause, "Give each its own.", place="option comparisons"))
+        by_name[name] = expression
+    return by_name
+
+
 def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     """A model's field as an option. The model, not Typer, checks the value."""
     kind: Any = field.annotation
@@ -135,6 +160,7 @@ def _parameter(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         kind, default, metavar = list[str] | None, None, "[NAME=]SCALE"
     elif any(get_origin(each) is tuple for each in (kind, *get_args(kind))):
         kind, default, text = list[str] | None, None, f"{text} Repeat it for several."
+        metavar = "[NAME=]EXPRESSION" if name == "comparisons" else None
     flag = "--" + name.replace("_", "-")
     option = typer.Option(flag, help=text, metavar=metavar, rich_help_panel=panel, show_default=bool(default))
     return inspect.Parameter(

@@ -1,5 +1,6 @@
 """Where a command's results go: whole or not at all, and never over an input."""
 
+import json
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
@@ -43,6 +44,10 @@ def check_destinations(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         taken.add(target)
     if faults:
         raise InputError(*faults)
+
+
+def write_json(content: object, file: BinaryIO) -> None:
+    file.write(f"{json.dumps(content, indent=2)}\n".encode())
 
 
 def write_files(writers: Mapping[Path, Writer]) -> None:

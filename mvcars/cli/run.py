@@ -1,18 +1,17 @@
 """`mvcars run`: the analysis with no server."""
 
-import json
 import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, BinaryIO
 
 from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
-from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
+from mvcars.cli.destinations import write_files, write_json
 from mvcars.cli.libraries import libraries_at
+from mvcars.cli.wanted import Product, Wanted
+from mvcars.model.errors import MvcarsError
 
 if TYPE_CHECKING:
     from mvcars.model.result import Result
@@ -22,59 +21,45 @@ READ_SHARE = 0.3
 ANALYSED_SHARE = 0.85
 
 
-def _output(text: str, *flags: str) -> Any:
-    return typer.Option(*flags, help=text, metavar="FILE", rich_help_panel="What to write")
-
-
 @takes_request
-def run(
-    request: Request,
-    output: Annotated[
-        Path | None,
-        _output(
-            "The table: .tsv, .csv, .json, .parquet or .xlsx. Without it, TSV goes to standard output.",
-            "--output",
-            "-o",
-        ),
-    ] = None,
-    report: Annotated[Path | None, _output("The HTML report.")] = None,
-    normalized: Annotated[
-        Path | None, _output("The normalised matrix, in any of the table's formats.")
-    ] = None,
-    ranks: Annotated[Path | None, _output("The ranked list for GSEA (.rnk).")] = None,
-    summary: Annotated[Path | None, _output("The full summary, as JSON.")] = None,
-) -> None:
+def run(request: Request, wanted: Wanted) -> None:
     """Analyse files here, with no server."""
-    output = None if output == Path("-") else output
-    check_destinations(filter(None, (output, report, normalized, ranks, summary)), request.paths)
-    formats = {path: table_format(path) for path in (output, normalized) if path}
-
     with terminal.progress() as advance:
         result = _analyze(request, advance)
         advance("writing", ANALYSED_SHARE)
-        from mvcars.outputs.tables import write_ranks, write_table
-
-        writers: dict[Path, Writer] = {}
-        if output:
-            writers[output] = partial(write_table, result.table, formats[output])
-        if report:
-            from mvcars.outputs.report import render_report
-
-            writers[report] = lambda file: file.write(render_report(result))
-        if normalized:
-            writers[normalized] = partial(write_table, result.normalized(), formats[normalized])
-        if ranks:
-            writers[ranks] = partial(write_ranks, result.table)
-        if summary:
-            writers[summary] = lambda file: file.write(f"{json.dumps(result.summary, indent=2)}\n".encode())
-        write_files(writers)
-
-    if not output:
-        write_table(result.table, "tsv", sys.stdout.buffer)
+        files = wanted.files(result.comparisons, request.paths)
+        write_files({path: partial(_write, result, product) for path, product in files.items()})
+    if wanted.prints_table:
+        _write(result, Product("results", "tsv", wanted.comparison), sys.stdout.buffer)
         sys.stdout.buffer.flush()
     terminal.print_summary(result.summary)
-    if writers:
-        terminal.say(f"Wrote {', '.join(map(str, writers))}.")
+    terminal.print_written(files, wanted.omissions(result.comparisons, files))
+
+
+def _write(result: "Result", product: Product, file: BinaryIO) -> None:
+    from mvcars.outputs.tables import write_ranks, write_results, write_table
+
+    name = product.comparison
+    comparison = result.first if name is None else result.comparisons[name]
+    match product.stem:
+        case "results":
+            write_results(result.comparisons if name is None else {name: comparison}, product.extension, file)
+        case "comparisons":
+            write_table(result.side_by_side(), product.extension, file)
+        case "gene-sets":
+            if comparison.gene_sets is None:
+                raise MvcarsError("There are no gene sets to write. Give some with --gene-sets.")
+            write_table(comparison.gene_sets, product.extension, file)
+        case "normalized":
+            write_table(result.normalized(), product.extension, file)
+        case "ranks":
+            write_ranks(comparison.table, file)
+        case "summary":
+            write_json(result.summary, file)
+        case "report":
+            from mvcars.outputs.report import render_report
+
+            file.write(render_report(result, name))
 
 
 def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result":

@@ -3,27 +3,29 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+from typing import Annotated, Any, BinaryIO
+from urllib.parse import urlencode, urlsplit
 
 import typer
 
 from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
-from mvcars.cli.destinations import Writer, check_destinations, table_format, write_files
+from mvcars.cli.destinations import write_files, write_json
 from mvcars.cli.keys import home_at
 from mvcars.cli.serve import DataDir
-from mvcars.client import LOCAL_URL, Client
+from mvcars.cli.wanted import Product, Wanted
+from mvcars.client import LOCAL_URL, Client, Json
 from mvcars.model.errors import InputError, MvcarsError
 
 
 def _option(text: str, *flags: str, **more: Any) -> Any:
-    return typer.Option(*flags, help=text, rich_help_panel="The server and the results", **more)
+    return typer.Option(*flags, help=text, rich_help_panel="The server", **more)
 
 
 @takes_request
 def submit(
     request: Request,
+    wanted: Wanted,
     url: Annotated[str, _option("The server.", envvar="MVCARS_URL")] = LOCAL_URL,
     key: Annotated[
         str | None,
@@ -33,34 +35,30 @@ def submit(
     tag: Annotated[
         list[str] | None, _option("A label for the dataset and the job. Repeat it for several.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        _option("The table, in its extension's format; TSV to standard output by default.", "--output", "-o"),
-    ] = None,
-    report: Annotated[Path | None, _option("The HTML report.")] = None,
 ) -> None:
     """Analyse files on a server, and download the results."""
-    output = None if output == Path("-") else output
-    check_destinations(filter(None, (output, report)), request.paths)
-    wanted = {output: f"results.{table_format(output)}"} if output else {}
-    wanted |= {report: "report.html"} if report else {}
-
     with Client(url, key or _local_key(url, data_dir)) as client:
         with terminal.progress() as advance:
             advance("uploading", 0)
             job = client.wait(_queue(client, request, tag or []), progress=advance)
             advance("downloading", 1)
-            writers: dict[Path, Writer] = {
-                path: partial(client.download, job["id"], name=name) for path, name in wanted.items()
-            }
-            write_files(writers)
-        if not output:
-            client.download(job["id"], sys.stdout.buffer)
+            names = job["summary"]["comparisons"]
+            files = wanted.files(names, request.paths)
+            write_files({path: partial(_download, client, job, product) for path, product in files.items()})
+        if wanted.prints_table:
+            _download(client, job, Product("results", "tsv", wanted.comparison), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     terminal.print_summary(job["summary"])
     terminal.say(f"The job is {job['links']['self']}.")
-    if wanted:
-        terminal.say(f"Wrote {', '.join(map(str, wanted))}.")
+    terminal.print_written(files, wanted.omissions(names, files))
+
+
+def _download(client: Client, job: Json, product: Product, file: BinaryIO) -> None:
+    if product.stem == "summary":
+        write_json(job["summary"], file)
+        return
+    query = "" if product.comparison is None else f"?{urlencode({'comparison': product.comparison})}"
+    client.download(job["id"], file, f"{product.stem}.{product.extension}{query}")
 
 
 def _queue(client: Client, request: Request, tags: list[str]) -> str:

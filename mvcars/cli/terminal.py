@@ -1,8 +1,9 @@
 """What the commands tell a person. It all goes to standard error, leaving standard output to the table."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Features seen in one condition only that the short summary names.
 NAMED_FEATURES = 5
+NAMED_IN_A_ROW = 3
 
 
 def say(text: str, colour: str | None = None) -> None:
@@ -53,20 +55,51 @@ def progress() -> Iterator[Callable[[str, float], None]]:
 def print_summary(summary: "Summary") -> None:
     from mvcars.outputs import wording
 
-    groups = summary["samples"]
-    say(
-        f"{summary['treatment']} ({len(groups['treatment'])} samples) against "
-        f"{summary['reference']} ({len(groups['reference'])} samples)"
-    )
-    for sentence in filter(
-        None, (wording.answer(summary), wording.against_bh(summary), wording.from_views(summary))
-    ):
+    for view in (summary["inferred"]["primary"], *summary["inferred"]["auxiliaries"].values()):
+        say(f"Read {wording.reading(view)}.")
+    for sentence in wording.model_notes(summary):
+        say(sentence)
+    if len(summary["comparisons"]) == 1:
+        _print_one(summary)
+    else:
+        _print_several(summary)
+    if summary["calibration"]:
+        say(wording.calibration(summary["calibration"]))
+    for caution in wording.cautions(summary):
+        say(f"Note: {caution}", "yellow")
+
+
+def print_written(paths: Collection[Path], omissions: str) -> None:
+    if paths:
+        say(f"Wrote {', '.join(map(str, paths))}.")
+    if omissions:
+        say(f"Note: {omissions}", "yellow")
+
+
+def _print_one(summary: "Summary") -> None:
+    from mvcars.outputs import wording
+
+    say(wording.question(summary))
+    tellings = wording.answer, wording.against_bh, wording.from_views, wording.beyond_parent
+    for sentence in filter(None, (tell(summary) for tell in tellings)):
         say(sentence)
     if summary["strongest"]:
         say(f"The strongest: {', '.join(summary['strongest'])}.")
     if clearest := [each["name"] for each in summary["one_condition_only"][:NAMED_FEATURES]]:
         say(f"{wording.one_sided(summary)} The clearest: {', '.join(clearest)}.")
-    if summary["calibration"]:
-        say(wording.calibration(summary["calibration"]))
-    for caution in wording.cautions(summary):
-        say(f"Note: {caution}", "yellow")
+
+
+def _print_several(summary: "Summary") -> None:
+    from mvcars.outputs import wording
+
+    say(wording.overview(summary))
+    comparisons = list(summary["comparisons"].values())
+    columns = [["comparison", *summary["comparisons"]]]
+    columns += [
+        [heading, *("" if count is None else f"{count:,}" for count in counts)]
+        for heading, counts in wording.counts_by_comparison(summary).items()
+    ]
+    widths = [max(map(len, column)) for column in columns]
+    strongest = ["strongest", *(", ".join(each["strongest"][:NAMED_IN_A_ROW]) for each in comparisons)]
+    for name, *counts, features in zip(*columns, strongest, strict=True):
+        say("  ".join([name.ljust(widths[0]), *map(str.rjust, counts, widths[1:]), features]).rstrip())

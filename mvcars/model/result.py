@@ -15,6 +15,7 @@ from mvcars.model.side_by_side import side_by_side
 from mvcars.model.summary import Diagnostics, Summary
 
 PRIMARY = "primary"
+EVERY_ROW = slice(None)
 
 
 def best_first(table: pd.DataFrame, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
@@ -77,11 +78,11 @@ class Result:
         """Every comparison in one table, with columns such as `B vs A: q_value`."""
         return side_by_side({name: each.table for name, each in self.comparisons.items()})
 
-    def normalized(self, view: str = PRIMARY) -> pd.DataFrame:
-        """A view's log2 values as they were analysed, for the samples in use."""
+    def normalized(self, view: str = PRIMARY, rows: NDArray[np.intp] | slice = EVERY_ROW) -> pd.DataFrame:
+        """A view's log2 values as they were analysed, for the samples in use. `rows` are positions."""
         source = self.dataset.primary if view == PRIMARY else self.dataset.auxiliaries[view].view
         offsets = pd.Series(self.diagnostics["offsets"][view], dtype=float)
-        values = source.values[:, pd.Index(source.samples).get_indexer(offsets.index)]
+        values = source.values[rows][:, pd.Index(source.samples).get_indexer(offsets.index)]
         logs = np.log2(values + 0.5) if source.counts else values
         features = self.table.index if view == PRIMARY else source.features.rename("feature")
-        return pd.DataFrame(logs - offsets.to_numpy(), features, offsets.index)
+        return pd.DataFrame(logs - offsets.to_numpy(), features[rows], offsets.index)

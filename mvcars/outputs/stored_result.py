@@ -22,7 +22,7 @@ from mvcars.model.errors import MvcarsError
 from mvcars.model.result import Comparison, Result, chosen_name
 from mvcars.model.summary import Summary
 from mvcars.outputs import format_1
-from mvcars.outputs.tables import to_arrow
+from mvcars.outputs.frames import to_arrow
 
 FORMAT_VERSION = 2
 

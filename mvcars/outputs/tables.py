@@ -1,7 +1,7 @@
 """A table of features as TSV, CSV, JSON, Parquet or xlsx, and the filters that go before it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -10,27 +10,33 @@ from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from mvcars.model.result import Comparison
-from mvcars.outputs.delimited import write_csv, write_tsv
 from mvcars.outputs.formats import FORMATS
+from mvcars.outputs.frames import to_arrow
+from mvcars.outputs.text_formats import write_csv, write_tsv
 
-__all__ = ["FORMATS", "records", "select", "to_arrow", "write_ranks", "write_results", "write_table"]
+__all__ = ["FORMATS", "change_sizes", "select", "write_ranks", "write_results", "write_table"]
 
 # Python objects take some thirty times the room of the numbers in them, so JSON is made in pieces.
 JSON_BATCH_CELLS = 200_000
 
 
 def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
-    """Write a frame that is indexed by feature, in one of `FORMATS`. Numbers keep every digit."""
+    """Write a frame that is indexed by feature or by set, in one of `FORMATS`."""
     _WRITERS[extension](to_arrow(frame), file)
 
 
 def write_results(comparisons: Mapping[str, Comparison], extension: str, file: BinaryIO) -> None:
-    """Write the first comparison's table."""
-    write_table(next(iter(comparisons.values())).table, extension, file)
+    """Write the workbook of all these comparisons or, in a format that holds one table, the first's."""
+    if extension == "xlsx":
+        from mvcars.outputs.results_workbook import write_workbook  # slow to import
+
+        write_workbook(comparisons, file)
+    else:
+        write_table(next(iter(comparisons.values())).table, extension, file)
 
 
 def write_ranks(table: pd.DataFrame, file: BinaryIO) -> None:
-    """Write GSEA's .rnk: each tested feature's name and T, from the most raised to the most lowered.
+    """Write GSEA's .rnk: the name and T of each feature that has one, from the highest T to the lowest.
 
     Gene sets name genes, each once. So a feature goes by its (first) gene where the table has one, and
     features that share a name give their median, which unlike their extreme does not grow with their number.
@@ -69,22 +75,6 @@ def change_sizes(table: pd.DataFrame) -> NDArray[np.float64]:
     return (levels.max(axis=1) - levels.min(axis=1)).to_numpy()
 
 
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """One mapping for each row, with None for what is missing or infinite, which JSON cannot hold."""
-    rows: list[dict[str, Any]] = to_arrow(frame.replace([np.inf, -np.inf], np.nan)).to_pylist()
-    return rows
-
-
-def to_arrow(frame: pd.DataFrame) -> pa.Table:
-    """The frame with its index as the first column, and nulls for NaN."""
-    columns = [pa.array(frame.index.astype("str")), *(pa.array(column) for _, column in frame.items())]
-    names = [str(name) for name in frame.columns]
-    ids = "set" if frame.index.name == "set" else "feature"
-    while ids in names:  # a sample may have this name too
-        ids += "_id"
-    return pa.Table.from_arrays(columns, [ids, *names])
-
-
 def _write_json(table: pa.Table, file: BinaryIO) -> None:
     file.write(b"[")
     for number, batch in enumerate(table.to_batches(1 + JSON_BATCH_CELLS // table.num_columns)):
@@ -101,7 +91,7 @@ def _write_parquet(table: pa.Table, file: BinaryIO) -> None:
 
 
 def _write_xlsx(table: pa.Table, file: BinaryIO) -> None:
-    from mvcars.outputs.workbook import write_xlsx  # likewise
+    from mvcars.outputs.worksheets import write_xlsx  # likewise
 
     write_xlsx(table, file)
 

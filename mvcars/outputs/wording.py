@@ -1,49 +1,148 @@
-"""A summary in plain words, for the terminal and the report. A sentence that does not apply is empty."""
+"""A summary in plain words, for the terminal, the report and the workbook.
 
-from collections.abc import Sequence
+A sentence that does not apply is empty.
+"""
 
-from mvcars.model.summary import ONE_SIDED, Calibration, Summary
+import json
+from dataclasses import dataclass
 
-# Two of these fit side by side in a legend.
-LABEL_LENGTH = 16
+from mvcars.model.findings import counted, listed, quoted
+from mvcars.model.summary import ONE_SIDED, Calibration, ComparisonSummary, Summary
+from mvcars.model.understood import ViewUnderstood
 
 
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
+@dataclass(frozen=True)
+class Terms:
+    """What the parts of one comparison are called."""
+
+    effect: str  # in a column's heading
+    axis: str  # the same in full
+    up: str
+    down: str
+    reference: str  # the two sides
+    treatment: str
+
+
+def terms(comparison: ComparisonSummary) -> Terms:
+    sides = "the negative side", "the positive side"
+    match comparison["kind"]:
+        case "difference":
+            reference, treatment = str(comparison["reference"]), str(comparison["treatment"])
+            axis = f"log2 fold change, {treatment} over {reference}"
+            return Terms(
+                "log2 change", axis, f"Higher in {treatment}", f"Lower in {treatment}", reference, treatment
+            )
+        case "contrast":
+            return Terms(
+                "log2 contrast", f"log2 contrast: {comparison['name']}", "Positive", "Negative", *sides
+            )
+        case "slope":
+            name = comparison["name"]
+            axis = f"log2 change for each unit of {name}"
+            return Terms("log2 slope", axis, f"Rising with {name}", f"Falling with {name}", *sides)
+    return Terms("log2 range", "Range of the groups’ log2 levels", "Differing", "", *sides)
 
 
 def percent(share: float) -> str:
     return f"{100 * share:g}%"
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def discoveries(number: int) -> str:
+    return f"{number:,} {'discovery' if number == 1 else 'discoveries'}"
 
 
-def condition_labels(summary: Summary) -> dict[str, str]:
-    """The conditions' names for a legend or a column: shortened where long, but never to the same words."""
-    names = {"reference": summary["reference"], "treatment": summary["treatment"]}
-    half = LABEL_LENGTH // 2
-    short = {
-        role: name if len(name) <= LABEL_LENGTH else f"{name[:half]}…{name[1 - half :]}"
-        for role, name in names.items()
-    }
-    return short if short["reference"] != short["treatment"] else {role: role for role in names}
-
-
-def answer(summary: Summary) -> str:
-    found, level = summary["discoveries"], percent(summary["alpha"])
-    among = f"among {counted(summary['tested'], 'tested feature')}, at a false discovery rate of {level}"
-    if not found:
-        return f"No discoveries {among}."
+def reading(view: ViewUnderstood) -> str:
+    quantity = f"quantity: {view['quantity']}; " if view["quantity"] else ""
     return (
-        f"{counted(found, 'discovery', 'discoveries')} {among}: {summary['up']:,} higher and "
-        f"{summary['down']:,} lower in {summary['treatment']} than in {summary['reference']}."
+        f"{view['file']}: {counted(view['features'], 'feature')} in {counted(view['samples'], 'sample')}; "
+        f"format: {view['format']}; {quantity}scale: {view['scale']}; {view['share_missing']:.1%} missing"
     )
 
 
-def against_bh(summary: Summary) -> str:
-    usual = "The usual test (BH: a moderated t-test with the Benjamini-Hochberg correction) finds"
+def settings(summary: Summary) -> str:
+    options = summary["provenance"]["options"]
+    return ", ".join(
+        f"{name}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in options.items()
+    )
+
+
+def question(summary: Summary) -> str:
+    """What one comparison asks, and of how many samples."""
+    samples = summary["samples"]
+    if summary["kind"] == "difference":
+        treatment, reference = (counted(len(samples[side]), "sample") for side in ("treatment", "reference"))
+        return f"{summary['treatment']} ({treatment}) against {summary['reference']} ({reference})"
+    groups = [group for group in summary["groups"] if group in samples["groups"]] or samples["groups"]
+    size = counted(sum(len(samples["groups"][group]) for group in groups), "sample")
+    name, definition = summary["name"], summary["definition"]
+    return f"{name if name == definition else f'{name}: {definition}'} ({size})"
+
+
+def overview(summary: Summary) -> str:
+    groups = summary["samples"]["groups"]
+    samples = counted(sum(map(len, groups.values())), "sample")
+    return (
+        f"{counted(len(summary['comparisons']), 'comparison')} among {samples} in "
+        f"{counted(len(groups), 'group')}, each at a false discovery rate of {percent(summary['alpha'])}."
+    )
+
+
+def counts_by_comparison(summary: Summary) -> dict[str, list[int | None]]:
+    """The columns of a table with a row for each comparison."""
+    rows = summary["comparisons"].values()
+    has_views = bool(summary["inferred"]["auxiliaries"])
+    columns: dict[str, list[int | None]] = {
+        "tested": [each["tested"] for each in rows],
+        "discoveries": [each["discoveries"] for each in rows],
+        "up": [None if each["kind"] == "joint" else each["up"] for each in rows],
+        "down": [None if each["kind"] == "joint" else each["down"] for each in rows],
+        "by BH": [each["bh_discoveries"] for each in rows],
+        "one view": [each["discoveries_without_auxiliary"] if has_views else None for each in rows],
+        "beyond parent": [each["beyond_parent"] for each in rows],
+    }
+    return {name: counts for name, counts in columns.items() if any(n is not None for n in counts)}
+
+
+def model_notes(summary: Summary) -> list[str]:
+    """What was done beyond the plain model, for every comparison of the job."""
+    options, notes = summary["provenance"]["options"], []
+    if rollup := options.get("rollup"):
+        rows = counted(summary["inferred"]["primary"]["features"], "row")
+        notes.append(
+            f"The {rows} were combined by {quoted(rollup)} into {counted(summary['features'], 'feature')}."
+        )
+    if (correlation := summary["subject_correlation"]) is not None:
+        subject = quoted(options["subject"])
+        notes.append(f"Samples with the same {subject} were treated as correlated, at {correlation:.2f}.")
+    if weights := summary["sample_weights"]:
+        lightest = [
+            f"{sample} ({weights[sample]:.2f})" for sample in sorted(weights, key=weights.__getitem__)
+        ]
+        notes.append(f"Noisy samples were given a weight below 1: {listed(lightest, most=10)}.")
+    if least := options.get("min_log2_fold_change"):
+        notes.append(f"The test is for a log2 change of more than {least:g}, and not for any change.")
+    return notes
+
+
+def answer(summary: Summary) -> str:
+    up, down, tested = summary["up"], summary["down"], counted(summary["tested"], "tested feature")
+    among = f"among {tested}, at a false discovery rate of {percent(summary['alpha'])}"
+    if not summary["discoveries"]:
+        return f"No discoveries {among}."
+    sides = f"in {summary['treatment']} than in {summary['reference']}"
+    directions = {
+        "difference": f": {up:,} higher and {down:,} lower {sides}",
+        "contrast": f": the contrast is positive for {up:,} and negative for {down:,}",
+        "slope": f": {up:,} rising and {down:,} falling with {summary['name']}",
+        "joint": "",
+    }
+    return f"{discoveries(summary['discoveries'])} {among}{directions[summary['kind']]}."
+
+
+def against_bh(summary: ComparisonSummary) -> str:
+    test = "F" if summary["kind"] == "joint" else "t"
+    usual = f"The usual test (BH: a moderated {test}-test with the Benjamini-Hochberg correction) finds"
     gained, lost, found = summary["gained"], summary["lost"], summary["bh_discoveries"]
     if not gained and not lost:
         return f"{usual} the same {found:,}." if found else f"{usual} none either."
@@ -62,15 +161,26 @@ def from_views(summary: Summary) -> str:
     return f"Without {name} mvcars finds {without:,}, so {pronoun} {effect}."
 
 
-def one_sided_count(summary: Summary) -> int:
-    return sum(summary["status_counts"].get(status, 0) for status in ONE_SIDED)
+def beyond_parent(summary: ComparisonSummary) -> str:
+    if not summary["with_parent"]:
+        return ""
+    beyond = summary["beyond_parent"] or 0
+    rest = " The others may only follow it." if beyond < summary["with_parent"] else ""
+    return (
+        f"Of {discoveries(summary['with_parent'])} with a measured parent, {beyond:,} "
+        f"{'shows' if beyond == 1 else 'show'} a change beyond the parent’s.{rest}"
+    )
 
 
-def one_sided(summary: Summary) -> str:
-    number = one_sided_count(summary)
+def one_sided(summary: ComparisonSummary) -> str:
+    number = summary["one_condition_count"]
     if not number:
         return ""
-    return f"{counted(number, 'feature was', 'features were')} seen in one condition only, and not tested."
+    where = "in one condition" if summary["kind"] == "difference" else "on one side"
+    untested = sum(summary["status_counts"].get(status, 0) for status in ONE_SIDED)
+    tested = f"; {untested:,} of them could not be tested" if untested < number else ", and not tested"
+    verb = "was" if number == 1 else "were"
+    return f"{counted(number, 'feature')} {verb} seen {where} only{tested if untested else ''}."
 
 
 def calibration(check: Calibration) -> str:
@@ -78,10 +188,15 @@ def calibration(check: Calibration) -> str:
 
 
 def cautions(summary: Summary) -> list[str]:
-    """What a reader must know before using the numbers."""
-    notes = []
-    if summary["fallback"]:
-        notes.append(summary["fallback"])
+    """What a reader must know before using the numbers of any comparison."""
+    by_reason: dict[str, list[str]] = {}
+    for name, each in summary["comparisons"].items():
+        if each["fallback"]:
+            by_reason.setdefault(each["fallback"], []).append(name)
+    notes = [
+        reason if len(names) == len(summary["comparisons"]) else f"In {listed(names)}: {reason}"
+        for reason, names in by_reason.items()
+    ]
     if summary["method"] == "kernel":
         notes.append(
             "The kernel estimator is here to reproduce published work. It takes the features to be "
@@ -92,4 +207,4 @@ def cautions(summary: Summary) -> list[str]:
             f"The analysis adjusted for {counted(summary['hidden_factors'], 'hidden factor')}. It asks which "
             "features changed beyond the patterns that many share, so a real change along one is not found."
         )
-    return [*notes, *summary["warnings"]]
+    return [*summary["warnings"], *notes]

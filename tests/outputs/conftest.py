@@ -1,6 +1,6 @@
 import threading
 from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -8,6 +8,8 @@ import mvcars
 from benchmarks.browser import CHROMIUM, MISSING, READY, chromium
 from mvcars import simulate
 from mvcars.outputs.report import CONTENT_SECURITY_POLICY, render_report
+
+DESKTOP = {"width": 1200, "height": 900}
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +41,7 @@ def problems():
 def visit(browser, problems):
     @contextmanager
     def visit(url):
-        with browser.new_page(viewport={"width": 1200, "height": 900}) as page:
+        with browser.new_page(viewport=DESKTOP) as page:
             page.on("pageerror", lambda error: problems.append(error.stack))
             page.on("console", lambda message: problems.append(message.text))
             page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
@@ -52,7 +54,7 @@ def visit(browser, problems):
 
 
 @pytest.fixture
-def show(visit, tmp_path):
+def show(visit, tmp_path, problems):
     """Opens a result's report as a file."""
     with ExitStack() as pages:
 
@@ -62,13 +64,18 @@ def show(visit, tmp_path):
             return pages.enter_context(visit(path.as_uri()))
 
         yield show
+    found, problems[:] = problems[:], []
+    assert found == []
 
 
 @pytest.fixture(scope="module")
 def served(visit, result):
-    """The example's report, served under its policy. Tests share the page, as Plotly is slow to start."""
+    """The result's report, served under its policy. Tests share the page, as Plotly is slow to start."""
 
     class Handler(BaseHTTPRequestHandler):
+        def log_message(self, *line):
+            pass
+
         def do_GET(self):
             self.send_response(200)
             self.send_header("Content-Type", "text/html")
@@ -76,7 +83,19 @@ def served(visit, result):
             self.end_headers()
             self.wfile.write(render_report(result))
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         with visit(f"http://127.0.0.1:{server.server_port}/") as page:
             yield page
+        server.shutdown()
+
+
+@pytest.fixture
+def report(served, problems):
+    """The shared page, as it was when it opened. A test fails if the page logs or requests anything."""
+    yield served
+    served.set_viewport_size(DESKTOP)
+    served.evaluate("document.querySelector('#saving').close(); location.hash = ''")
+    served.wait_for_selector(READY)
+    found, problems[:] = problems[:], []
+    assert found == []

@@ -6,13 +6,15 @@ from html import unescape
 import numpy as np
 import pytest
 
+import mvcars
 from mvcars.outputs import wording
-from mvcars.outputs.report import quality, render_report
-from mvcars.outputs.report.views import views_of
+from mvcars.outputs.report import render_report
 
 
 def report_text(result, **changes):
-    html = render_report(replace(result, summary=result.summary | changes)).decode()
+    name, own = result.summary["name"], result.summary["comparisons"]
+    summary = result.summary | changes | {"comparisons": {name: own[name] | changes}}
+    html = render_report(replace(result, comparisons={name: replace(result.first, summary=summary)})).decode()
     return unescape(html[: html.index("</main>")])
 
 
@@ -56,26 +58,23 @@ def test_the_same_result_gives_the_same_report(result):
     assert render_report(result) == render_report(result)
 
 
-def test_the_sample_checks_agree_with_a_direct_calculation(result, study, monkeypatch):
-    monkeypatch.setattr(quality, "PCA_FEATURES", len(study.primary))
-    check = quality.check(result, views_of(result)[0])
-    assert check["missing"] == pytest.approx(study.primary[check["samples"]].isna().mean().tolist(), abs=1e-5)
-    complete = result.normalized().dropna().to_numpy()
-    _, sizes, axes = np.linalg.svd(complete - complete.mean(axis=1, keepdims=True), full_matrices=False)
-    assert check["components"]["shares"] == pytest.approx(sizes[:2] ** 2 / (sizes**2).sum(), abs=1e-4)
-    assert np.abs(check["components"]["scores"]) == pytest.approx(
-        np.abs(sizes[:2, None] * axes[:2]), abs=1e-3
-    )
+def test_shifted_columns_are_the_first_thing_on_the_page(study):
+    shifted = study.auxiliary.set_axis(np.roll(study.auxiliary.columns, 1), axis=1)
+    text = report_text(mvcars.analyze(**study.arguments | {"auxiliary": shifted}))
+    assert text.index("look mislabelled: 0 of 20 match themselves best") < text.index("<h1>")
 
 
-@pytest.mark.parametrize(
-    ("names", "labels"),
-    [
-        (("MSS", "MSI-H"), ("MSS", "MSI-H")),
-        (("doxorubicin_10uM_06h", "doxorubicin_10uM_24h"), ("doxorubi…0uM_06h", "doxorubi…0uM_24h")),
-        (("HeLa_cells_WT_overnight", "HeLa_cells_KO_overnight"), ("reference", "treatment")),
-    ],
-)
-def test_long_names_of_conditions_stay_apart(names, labels):
-    summary = dict(zip(("reference", "treatment"), names, strict=True))
-    assert tuple(wording.condition_labels(summary).values()) == labels
+def test_subjects_weights_rollup_and_the_least_change_are_told(result):
+    options = {"subject": "rat", "rollup": "protein", "min_log2_fold_change": 0.5}
+    provenance = result.summary["provenance"] | {"options": result.summary["provenance"]["options"] | options}
+    text = report_text(result, provenance=provenance, subject_correlation=0.4, sample_weights={"S03": 0.25})
+    top, methods = text[: text.index("What changed")], text[text.index('id="methods-text"') :]
+    for words in (
+        "same 'rat' were treated as correlated, at 0.40",
+        "S03 (0.25)",
+        "by 'protein'",
+        "more than 0.5",
+    ):
+        assert words in top
+    for words in ("same rat were modelled as correlated", "S03 (0.25)", "combined by protein", "at most 0.5"):
+        assert words in methods

@@ -1,11 +1,14 @@
-"""The numbers behind the figures about the test itself. They count every feature, listed or not."""
+"""The numbers behind the figures that count features. They count every one, listed or not."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from mvcars.model.result import Result
-from mvcars.outputs.report.views import ShownView
+from mvcars.model.result import Comparison, Result
+from mvcars.model.summary import Contribution
+from mvcars.outputs.frames import records
+from mvcars.outputs.report.shown import ShownView
 
 # Labs do not go past an FDR of 20%; the curve reaches further only where the job's own level does.
 ALPHA_REACH = 0.2
@@ -14,22 +17,27 @@ ALPHA_POINTS = 200
 HISTOGRAM_BINS = 40
 FEW_BINS = 10
 FEW_FEATURES = 400
+# As much of the overlap as can be read.
+OVERLAP_COMPARISONS = 12
+OVERLAP_BARS = 15
+# Where no gene set is a discovery, the page lists this many of the first.
+UNDISCOVERED_SETS = 5
 
 
-def alpha_curve(result: Result) -> dict[str, list[float]]:
-    alpha = result.summary["alpha"]
+def alpha_curve(comparison: Comparison) -> dict[str, list[float]]:
+    alpha = comparison.summary["alpha"]
     reach = min(max(ALPHA_REACH, 2 * alpha), 1)
     levels = np.union1d(np.linspace(0, reach, ALPHA_POINTS + 1)[1:].round(6), [alpha])
     counts = {
-        name: np.searchsorted(np.sort(result.table[column].to_numpy()), levels, "right").tolist()
+        name: np.searchsorted(np.sort(comparison.table[column].to_numpy()), levels, "right").tolist()
         for name, column in (("mvcars", "q_value"), ("bh", "bh_q_value"))
     }
     return {"alpha": levels.tolist(), **counts}
 
 
-def p_value_histogram(result: Result) -> dict[str, list[int]]:
-    tested = result.table["status"] == "tested"
-    p_values, found = result.table["p_value"][tested], result.table["discovery"][tested]
+def p_value_histogram(table: pd.DataFrame) -> dict[str, list[int]]:
+    tested = table["p_value"].notna()
+    p_values, found = table["p_value"][tested], table["discovery"][tested]
     bins = HISTOGRAM_BINS if len(p_values) >= FEW_FEATURES else FEW_BINS
     return {
         name: np.histogram(p_values[which], bins, (0, 1))[0].tolist()
@@ -37,32 +45,65 @@ def p_value_histogram(result: Result) -> dict[str, list[int]]:
     }
 
 
-def contributions(result: Result, views: list[ShownView]) -> list[dict[str, Any]]:
+def overlap(result: Result) -> dict[str, Any] | None:
+    """How many features are discoveries in just these comparisons, for the commonest such combinations."""
+    comparisons = list(result.comparisons.values())
+    totals = np.array([each.summary["discoveries"] for each in comparisons])
+    shown = np.sort(np.argsort(-totals, kind="stable")[: min(OVERLAP_COMPARISONS, np.count_nonzero(totals))])
+    if len(shown) < 2:
+        return None
+    codes = sum(comparisons[at].table["discovery"].to_numpy(np.intp) << bit for bit, at in enumerate(shown))
+    sizes = np.bincount(codes)[1:]
+    commonest = np.argsort(-sizes, kind="stable")[: min(OVERLAP_BARS, np.count_nonzero(sizes))]
+    return {
+        "comparisons": shown.tolist(),
+        "members": [
+            [at for bit, at in enumerate(shown.tolist()) if code + 1 >> bit & 1] for code in commonest
+        ],
+        "sizes": sizes[commonest].tolist(),
+        "others": int(sizes.sum() - sizes[commonest].sum()),
+    }
+
+
+def gene_sets(sets: pd.DataFrame) -> dict[str, Any]:
+    found = sets[sets["discovery"]]
+    return {
+        "tested": len(sets),
+        "found": len(found),
+        "listed": records(found if len(found) else sets[:UNDISCOVERED_SETS]),
+    }
+
+
+def contributions(learnt: list[Contribution], views: list[ShownView]) -> list[dict[str, Any]]:
     """What was learnt from each auxiliary statistic, strongest first, under a name that a reader knows."""
     labels = _labels(views)
-    learnt = sorted(
-        result.diagnostics["contributions"][result.summary["name"]], key=lambda each: -each["strength"]
-    )
-    return [{**each, "label": labels.get(each["name"], f"Feature data: {each['name']}")} for each in learnt]
+    return [
+        {**each, "label": labels.get(each["name"], f"Feature data: {each['name']}")}
+        for each in sorted(learnt, key=lambda each: -each["strength"])
+    ]
 
 
-def scatters(result: Result, views: list[ShownView]) -> list[dict[str, Any]]:
+def scatters(
+    table: pd.DataFrame, learnt: list[dict[str, Any]], views: list[ShownView]
+) -> list[dict[str, Any]]:
     """What to plot T against: each view's U, or S where the method has no U, or else R."""
-    table, labels = result.table, _labels(views)
 
     def first_known(*names: str) -> list[str]:
         return [name for name in names if name in table and table[name].notna().any()][:1]
 
     columns = [name for view in views[1:] for name in first_known(f"U{view.suffix}", f"S{view.suffix}")]
-    learnt = {each["name"] for each in result.diagnostics["contributions"][result.summary["name"]]}
     return [
-        {"column": name, "label": labels[name], "learnt": name in learnt}
+        {
+            "column": name,
+            "label": _labels(views)[name],
+            "learnt": any(each["name"] == name for each in learnt),
+        }
         for name in columns or first_known("R")
     ]
 
 
 def _labels(views: list[ShownView]) -> dict[str, str]:
-    labels = {"R": "Feature’s level (R)"}
+    labels = {"R": "Feature’s level (R)", "V1": "The other groups (V1)", "V2": "The other groups (V2)"}
     for view in views[1:]:
         where = f" in {view.name}" if view.suffix else ""
         labels[f"S{view.suffix}"] = f"Parent’s level{where} (S)"

@@ -1,27 +1,23 @@
 """Puts the report together: the words as HTML, and the numbers packed for the page's script."""
 
-import gzip
 from base64 import b64encode
 from functools import cache
-from hashlib import sha256
-from importlib.resources import files
+from math import isnan
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
-from mvcars.model.result import Result
+from mvcars.model.findings import counted
+from mvcars.model.result import Result, chosen_name
 from mvcars.outputs import wording
-from mvcars.outputs.report import charts, features, methods, quality, values
-from mvcars.outputs.report.views import views_of
+from mvcars.outputs.report import charts, listing, methods, packing
+from mvcars.outputs.report.bundle import bundle, packed
+from mvcars.outputs.report.section import Section
+from mvcars.outputs.report.shown import group_names, sheet_columns_shown, view_numbers, views_of
 
 # Small enough to send by e-mail, with a margin under 15 MB.
 TARGET_BYTES = 14_000_000
-# Higher levels take several times as long to save a tenth.
-GZIP_LEVEL = 3
-# A hint to Chromium, to compile Plotly in the background. It halves the time that the page is frozen.
-COMPILE_AT_ONCE = b"//# allFunctionsCalledOnLoad\n"
-SCRIPTS = ("data.js", "plotting.js", "figures.js", "values.js", "table.js", "main.js")
 
 # Plotly sets inline styles, and saves a figure by way of an image in memory.
 _NO_NETWORK = (
@@ -35,62 +31,61 @@ CONTENT_SECURITY_POLICY = (
 )
 
 
-def render_report(result: Result) -> bytes:
-    """The report as UTF-8 HTML. The same result gives the same bytes."""
-    views = views_of(result)
-    rows = features.listed_rows(result, views[0])
-    checks = [quality.check(result, view) for view in views]
-    contributions = charts.contributions(result, views)
-    scatters = charts.scatters(result, views)
-    labels = wording.condition_labels(result.summary)
+def render_report(result: Result, comparison: str | None = None) -> bytes:
+    """The report of every comparison, as UTF-8 HTML. It opens on the one named, or else on the first.
+
+    The same result gives the same bytes.
+    """
+    opening = list(result.comparisons).index(chosen_name(result.comparisons, comparison))
+    views, names, columns = views_of(result), listing.names_of(result), sheet_columns_shown(result)
+    one_sided = [listing.clearest_one_sided(each.table, views[0]) for each in result.comparisons.values()]
+    rows = listing.listed_rows(result, one_sided)
+    sections = [
+        Section(result, each, views, rows, names, clearest)
+        for each, clearest in zip(result.comparisons.values(), one_sided, strict=True)
+    ]
+    groups, overlap = group_names(result), charts.overlap(result)
     numbers = {
-        "summary": {"alpha": result.summary["alpha"], **labels},
-        "features": features.columns(result, views, rows, [each["column"] for each in scatters]),
-        "alphaCurve": charts.alpha_curve(result),
-        "histogram": charts.p_value_histogram(result),
-        "contributions": contributions,
-        "scatters": scatters,
-        "checks": checks,
+        "job": {
+            "opening": opening,
+            "alpha": result.summary["alpha"],
+            "options": result.summary["provenance"]["options"],
+            "groups": groups,
+            "sheetColumns": columns,
+            "weights": result.summary["sample_weights"],
+            "overlap": overlap,
+        },
+        "features": listing.feature_numbers(result, views, rows, names),
+        "views": [view_numbers(result, view, columns) for view in views],
+        "comparisons": [section.numbers() for section in sections],
     }
-    page = _template().render(
-        summary=result.summary,
-        labels=labels,
+    top = _render(
+        "report.html",
+        job=result.summary,
+        sections=sections,
+        opening=opening,
+        overlap=overlap,
         views=views,
+        checks=result.diagnostics["checks"],
+        mismatches=result.diagnostics["mismatches"],
+        sheet_columns=columns,
         listed=len(rows),
-        leaders=features.leaders(result, views[0], rows),
-        status_words=features.status_words(result),
-        checks=checks,
-        contributions=contributions,
-        scatters=scatters,
         methods=methods.describe(result, views),
-        numbers=_packed(to_json(numbers, inf_nan_mode="null")),
+        assets=bundle(),
+        policy=f"{_NO_NETWORK}; script-src 'sha256-{bundle().script_hash}' blob:",
+        numbers=packed(to_json(numbers, inf_nan_mode="null")),
     )
     # The values come last and take the room that is left. Base 64 makes four bytes of three.
-    top = page.encode()
-    layout, packed = values.pack(views, rows, (TARGET_BYTES - len(top)) * 3 // 4)
-    return top + _template("closing.html").render(layout=layout, values=b64encode(packed).decode()).encode()
+    layout, values = packing.pack(views, len(groups), rows, (TARGET_BYTES - len(top)) * 3 // 4)
+    return top + _render("closing.html", layout=layout, values=b64encode(values).decode())
 
 
-def _packed(content: bytes) -> str:
-    return b64encode(gzip.compress(content, GZIP_LEVEL, mtime=0)).decode()
-
-
-@cache
-def _assets() -> dict[str, Any]:
-    folder = files("mvcars.outputs.report") / "assets"
-    script = "\n".join((folder / name).read_text("utf-8") for name in SCRIPTS)
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
-    digest = b64encode(sha256(script.encode()).digest()).decode()
-    return {
-        "style": (folder / "report.css").read_text("utf-8"),
-        "script": script,
-        "plotly": _packed(COMPILE_AT_ONCE + plotly),
-        "policy": f"{_NO_NETWORK}; script-src 'sha256-{digest}' blob:",
-    }
+def _render(template: str, **context: Any) -> bytes:
+    return _templates().get_template(template).render(context).encode()
 
 
 @cache
-def _template(name: str = "report.html") -> Template:
+def _templates() -> Environment:
     environment = Environment(
         loader=PackageLoader("mvcars.outputs.report"),
         autoescape=True,
@@ -98,5 +93,7 @@ def _template(name: str = "report.html") -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"n": "{:,}".format, "counted": wording.counted, "percent": wording.percent}
-    return environment.get_template(name, globals={"assets": _assets(), "wording": wording})
+    environment.filters |= {"n": "{:,}".format, "counted": counted, "percent": wording.percent}
+    environment.tests["nan"] = isnan
+    environment.globals["wording"] = wording
+    return environment

@@ -1,9 +1,9 @@
-// Unpacking what the page carries, and turning it into words. The scripts share one scope, in the order
-// that page.py gives them.
+// What the page carries, unpacked: the job, its features, its views and its comparisons.
 
-const byId = (id) => document.getElementById(id);
+import { byId, element } from "./dom.js";
+import { decimal, signed } from "./format.js";
 
-function bytesOf(base64) {
+export function bytesOf(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
@@ -19,38 +19,38 @@ function unpacked(id) {
 
 // A script with an address is compiled on another thread, while this one reads the rest of the page.
 const plotlyScript = element("script", { src: URL.createObjectURL(await unpacked("plotly").blob()) });
-const plotlyLoaded = new Promise((loaded) => plotlyScript.addEventListener("load", loaded));
+export const plotlyLoaded = new Promise((loaded) => plotlyScript.addEventListener("load", loaded));
 document.head.append(plotlyScript);
 
 if (document.readyState === "loading") {
   await new Promise((parsed) => document.addEventListener("DOMContentLoaded", parsed));
 }
-const { summary, features, ...charts } = await unpacked("numbers").json();
-const allRows = features.id.map((_, row) => row);
+export const { job, features, views, comparisons } = await unpacked("numbers").json();
 
-// A feature's call has one bit for mvcars and one for BH.
-const [NEITHER, GAINED, LOST, BOTH] = [0, 1, 2, 3];
-const isDiscovery = (row) => features.call[row] === GAINED || features.call[row] === BOTH;
-const statusOf = (row) => features.statuses[features.status[row]];
-const isTested = (row) => statusOf(row).name === "tested";
-const nameOf = (row) => features.annotations.gene?.[row] || features.id[row];
+export const indices = (list) => list.map((_, index) => index);
+export const nameOf = (row) => features.name[row] ?? (features.annotations.gene?.[row] || features.id[row]);
+export const parentOf = (view, row) => features.parents[view][row] ?? features.id[row];
 
-const count = (number) => number.toLocaleString("en");
-const decimal = (number) => (number == null ? "" : number.toFixed(2).replace("-", "−"));
-const signed = (number) => (number > 0 ? "+" : "") + decimal(number);
+// The bits of a row's flags, as section.py packs them.
+export const [DISCOVERY, BY_BH, TESTED, FALLS, ONE_SIDED, BOUND, BEYOND] = [1, 2, 4, 8, 16, 32, 64];
+export const is = (comparison, row, flag) => (comparison.flags[row] & flag) !== 0;
 
-function probability(number) {
-  if (number == null) return "";
-  if (number === 0) return "< 1e-300";
-  return number < 0.001 ? number.toExponential(2) : number.toPrecision(3);
+// Which of mvcars and BH found the feature.
+export const callOf = (comparison, row) =>
+  ["neither", "gained", "lost", "both"][comparison.flags[row] & (DISCOVERY | BY_BH)];
+
+export function effectText(comparison, row) {
+  const effect = comparison.effect[row];
+  if (effect == null || comparison.kind === "joint") return decimal(effect);
+  const bound = is(comparison, row, FALLS) ? "≤ " : "≥ ";
+  return (is(comparison, row, BOUND) ? bound : "") + signed(effect, comparison.decimals);
 }
 
-// Users' text reaches the page through text nodes only, never as markup.
-function element(tag, attributes = {}, ...children) {
-  const node = tag.startsWith("svg:")
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag.slice(4))
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.filter(Boolean));
-  return node;
+// A column of the sample sheet, for the samples of a view.
+export const sheetColumn = (view, name) => view.sheet[job.sheetColumns.indexOf(name)];
+
+// The same as numbers, with null for an empty cell; or null if some cell is not a number.
+export function asNumbers(cells) {
+  const numbers = cells?.map((cell) => (cell === "" ? null : Number(cell.replace(",", "."))));
+  return numbers?.every((number) => number == null || Number.isFinite(number)) ? numbers : null;
 }

@@ -27,11 +27,6 @@ def write_csv(table: pa.Table, file: BinaryIO) -> None:
     _write(table, file, ",", _csv_text, header=True)
 
 
-def joined(text: pa.Array, separator: str) -> pa.Buffer:
-    """`separator.join(text)` as UTF-8, with no Python string made on the way."""
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(text)], text), separator)[0].as_buffer()
-
-
 def _tsv_text(text: pa.Array) -> pa.Array:
     breaks_the_row = pc.match_substring_regex(text, r'[\t\r\n"]')
     return pc.if_else(breaks_the_row, _quoted(text), text) if breaks_the_row.true_count else text
@@ -53,7 +48,7 @@ def _write(table: pa.Table, file: BinaryIO, separator: str, escape: Escape, head
         if batch.num_rows:
             cells = [_cells(column, escape) for column in batch.columns]
             lines = pc.binary_join_element_wise(*cells, separator, null_handling="replace")
-            file.write(joined(lines, "\n"))
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
             file.write(b"\n")
 
 

@@ -1,0 +1,97 @@
+// A scatter plot of features, thinned on the screen so that it stays quick.
+
+import { BOUND, callOf, DISCOVERY, effectText, FALLS, is, nameOf } from "./data.js";
+import { probability, shortened } from "./format.js";
+import { placeLabels } from "./labels.js";
+import { colour } from "./palette.js";
+import { axis, LEGEND, paddedRange, plain } from "./plotting.js";
+
+// Of a crowded kind, one point is drawn in each cell of a grid about as fine as a marker. WebGL would draw
+// them all, but it prints badly and is missing from many remote desktops.
+const CROWDED = 300;
+const GRID = { x: 90, y: 66 };
+const LABELLED = 10;
+
+// An id such as GENE_S12__P12345:S12 says all that a reader needs in its first part, and so does a group of genes.
+export const labelOf = (row) =>
+  shortened(
+    nameOf(row)
+      .replace(/(?<=.)__.*/, "")
+      .replace(/;.{8,}/, ";…"),
+    32,
+  );
+
+export const kindOfPoint = (name, shade, symbol, holds) => ({ name, color: colour(shade), symbol, holds });
+
+// On the screen, points are told apart by how mvcars and BH differ. In a paper only the direction matters.
+export function kindsOfCall({ comparison, paper }) {
+  const found = (row) => is(comparison, row, DISCOVERY);
+  const falls = (row) => is(comparison, row, FALLS);
+  const called = (call) => (row) => callOf(comparison, row) === call;
+  if (paper) {
+    return [
+      kindOfPoint("Not significant", "neither", "circle", (row) => !found(row)),
+      kindOfPoint(comparison.terms.down, "down", "circle", (row) => found(row) && falls(row)),
+      kindOfPoint(comparison.terms.up, "up", "circle", (row) => found(row) && !falls(row)),
+    ];
+  }
+  return [
+    kindOfPoint("Not significant", "neither", "circle", called("neither")),
+    kindOfPoint("Found by both", "both", "circle", called("both")),
+    kindOfPoint("Gained", "gained", "diamond", called("gained")),
+    kindOfPoint("Lost", "lost", "x", called("lost")),
+  ];
+}
+
+function thinned(rows, x, y, [[left, right], [bottom, top]]) {
+  const taken = new Set();
+  return rows.filter((row) => {
+    const [across, up] = [(x[row] - left) / (right - left), (y[row] - bottom) / (top - bottom)];
+    if (across < 0 || across > 1 || up < 0 || up > 1) return false;
+    const cell = Math.floor(across * GRID.x) * (GRID.y + 1) + Math.floor(up * GRID.y);
+    return rows.length < CROWDED || (!taken.has(cell) && taken.add(cell));
+  });
+}
+
+function hoverText(shown, row) {
+  const lines = shown.map((each) => {
+    const label = shown.length > 1 ? each.name : each.terms.effect;
+    return plain(`${label}: ${effectText(each, row)}, q ${probability(each.q_value[row])}`);
+  });
+  return [`<b>${plain(shortened(nameOf(row), 40))}</b>`, ...lines].join("<br>");
+}
+
+// `shown` are the comparisons that the plot is about. `named` says whether the strongest get a label.
+export function featureScatter(request, { x, y, xTitle, yTitle, kinds, shown, named = false, lines = [] }) {
+  const rows = shown[0].order.filter((row) => x[row] != null && y[row] != null);
+  const whole = [x, y].map((values) => paddedRange(rows.map((row) => values[row])));
+  const ranges = request.ranges ?? whole;
+  const isBound = (row) => shown.some((each) => is(each, row, BOUND));
+  const size = (rows.length < CROWDED ? 8 : 5) * (request.paper ? 0.7 : 1);
+  const traces = kinds.flatMap(({ name, color, symbol, holds }) => {
+    const members = rows.filter(holds);
+    if (!members.length) return [];
+    const drawn = request.everyPoint ? members : thinned(members, x, y, ranges);
+    return {
+      name: plain(name),
+      marker: { color, size, symbol: drawn.map((row) => (isBound(row) ? `${symbol}-open` : symbol)) },
+      mode: "markers",
+      hoverinfo: "text",
+      x: drawn.map((row) => x[row]),
+      y: drawn.map((row) => y[row]),
+      text: request.paper ? [] : drawn.map((row) => hoverText(shown, row)),
+      customdata: drawn,
+    };
+  });
+  const strongest = rows.filter((row) => named && shown.every((each) => is(each, row, DISCOVERY)));
+  const labelled = (request.labelled ?? strongest.slice(0, LABELLED)).filter((row) => rows.includes(row));
+  const points = labelled.map((row) => ({ x: x[row], y: y[row], text: labelOf(row) }));
+  const layout = {
+    showlegend: true,
+    legend: { ...LEGEND, itemsizing: "constant" },
+    xaxis: axis(xTitle, { range: [...whole[0]] }),
+    yaxis: axis(yTitle, { range: [...whole[1]] }),
+    annotations: placeLabels(points, ranges, request),
+  };
+  return { data: [...traces, ...lines], layout, labelled, thinned: true };
+}

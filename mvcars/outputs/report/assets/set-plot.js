@@ -1,0 +1,3 @@
+export function sets() {
+  return { data: [], layout: {} };
+}
