@@ -79,10 +79,11 @@ def questions(groups: Groups, options: Options, findings: Findings) -> list[Ques
 
 
 def _requests(options: Options) -> list[tuple[str, str]]:
-    """Each comparison's name, which may be empty, and its text."""
+    """Each comparison's name, which may be empty, and its text. A name that repeats the text is none."""
     given = options.comparisons
     pairs = given.items() if isinstance(given, dict) else (("", text) for text in given)
-    return [(name.strip(), text.strip()) for name, text in islice(pairs, MAX_COMPARISONS + 1)]
+    first = islice(pairs, MAX_COMPARISONS + 1)
+    return [("" if name == text else name.strip(), text.strip()) for name, text in first]
 
 
 def _group(groups: Groups, option: str, name: str | None) -> int | None:

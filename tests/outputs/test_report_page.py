@@ -13,6 +13,7 @@ from mvcars import simulate
 from mvcars.analysis import analyze_dataset
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
+from mvcars.model.result import best_first
 from mvcars.outputs.report import listing, page, render_report
 from tests.outputs.reader import (
     POINTS_BY_TICK,
@@ -206,7 +207,7 @@ def test_a_feature_shows_its_values_and_short_of_room_a_weak_one_its_boxes(show,
 
     report.keyboard.press("Escape")
     report.select_option("#filter", "all")
-    weak = result.table["q_value"].sort_values().index[2300]
+    weak = result.table.index[best_first(result.table)[2300]]
     box = traces(opened(report, weak)[0])[1]
     expected = result.normalized().loc[weak][condition == "treated"].quantile([0, 0.25, 0.5, 0.75, 1])
     drawn = [box[key][0] for key in ("lowerfence", "q1", "median", "q3", "upperfence")]

@@ -23,7 +23,7 @@ def short(result):
 
 
 def test_the_first_sheet_is_the_table_with_the_best_and_the_plain_first(short):
-    read = pd.read_excel(workbook({"treated vs control": short}), index_col=0, engine="calamine")
+    read = pd.read_excel(workbook({"treated vs control": short}), index_col=0, engine="openpyxl")
     assert list(read.columns[:3]) == ["log2_fold_change", "q_value", "discovery"]
     expected = short.table.iloc[best_first(short.table)]
     pd.testing.assert_frame_equal(read[expected.columns], expected, check_dtype=False, rtol=1e-15, atol=0)

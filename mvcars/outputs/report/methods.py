@@ -43,7 +43,7 @@ def describe(result: Result, views: list[ShownView]) -> Methods:
     summary, options = result.summary, result.summary["provenance"]["options"]
     sentences = [
         _study(summary),
-        _preparation(views[0].understood["scale"], options["normalize"] or "robust"),
+        _preparation(views[0], options["normalize"]),
         _features(result, options),
         _model(summary, options),
         _ranking(summary, views, list(result.dataset.feature_data)),
@@ -65,7 +65,8 @@ def _study(summary: Summary) -> str:
     return f"{who} were analysed with mvcars {summary['provenance']['version']}."
 
 
-def _preparation(scale: str, normalize: str) -> str:
+def _preparation(primary: ShownView, asked: str | None) -> str:
+    scale, normalize = primary.understood["scale"], asked or ("robust" if primary.is_normalised else "none")
     by_library_size = scale == "counts" and normalize == "none"
     transform = SCALES.get(scale, f"Values were converted from {scale} to log2")
     return f"{transform}, and {NORMALIZATIONS['library size' if by_library_size else normalize]}."

@@ -86,9 +86,10 @@ class Section:
     @cached_property
     def beyond_column(self) -> str | None:
         """The test of the change beyond the parent's. Results of format 1 have only its p-value."""
-        table = self.comparison.table
-        tests = ("parent_adjusted_q_value", "parent_adjusted_p_value")
-        return next((name for name in tests if name in table and table[name].notna().any()), None)
+        return next(filter(self.has, ("parent_adjusted_q_value", "parent_adjusted_p_value")), None)
+
+    def has(self, column: str) -> bool:
+        return column in self.comparison.table and bool(self.comparison.table[column].notna().any())
 
     @cached_property
     def status_words(self) -> dict[str, str]:
@@ -107,8 +108,9 @@ class Section:
 
     @cached_property
     def _falls(self) -> NDArray[np.bool_]:
-        """By the effect or, where a feature has none, by its T."""
-        return np.where(np.isnan(self.effects), self.comparison.table["T"].to_numpy(), self.effects) < 0
+        """A joint test has no direction. With a least change to exceed, T can be 0 beside an effect."""
+        t = self.comparison.table["T"].to_numpy()
+        return (np.where(t == 0, self.effects, t) < 0) & (self.summary["kind"] != "joint")
 
     @property
     def has_bounds(self) -> bool:
@@ -120,7 +122,7 @@ class Section:
         cells = {
             name: table[name].to_numpy() for name in (*COUNTS, *PROBABILITIES, "is_bound") if name in table
         }
-        return {"is_bound": np.zeros(len(table), bool), "effect": self.effects, **cells}
+        return {"is_bound": np.zeros(len(table), bool), "effect": self.effects, "falls": self._falls, **cells}
 
     def _described(self, row: int) -> dict[str, Any]:
         annotations = self.result.dataset.primary.annotations
@@ -138,7 +140,7 @@ class Section:
         groups = group_names(self.result)
 
         def rounded(name: str, decimals: int = self.decimals + 1) -> list[float] | None:
-            return table[name].round(decimals).tolist() if name in table else None
+            return table[name].round(decimals).tolist() if self.has(name) else None
 
         def probabilities(name: str) -> list[float] | None:
             return _three_digits(table[name].to_numpy()) if name in table else None
