@@ -6,13 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from app.pages.stopgap import implied_sheet
 from app.pages.suggestions import conditions_from
 from app.pages.templating import TEMPLATES
 from app.work.forms import form_of
 from app.work.multipart import Part, split
 from app.work.reading import UploadedFiles
-from mvcars.inputs.read import read_dataset
+from mvcars.inputs.read import implied_sheet, read_dataset
 from mvcars.inputs.samples.sheet import condition_column, sheet_columns
 from mvcars.jobs.child import Context
 from mvcars.jobs.store import disk_errors
@@ -64,7 +63,7 @@ def preview_files(context: Context, files: UploadedFiles, has_sheet: bool) -> Pr
 
 
 def _suggested(sheet: pd.DataFrame) -> pd.DataFrame:
-    sheet = sheet.iloc[:, :EDITABLE_COLUMNS].rename_axis("sample")
+    sheet = sheet.iloc[:, :EDITABLE_COLUMNS]
     if condition_column(sheet.columns.tolist()) is None:
         sheet = sheet.iloc[:, : EDITABLE_COLUMNS - 1]
         sheet.insert(0, "condition", conditions_from(sheet.index.tolist()))

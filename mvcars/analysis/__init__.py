@@ -16,6 +16,7 @@ from mvcars.analysis.summary import answer, assemble
 from mvcars.analysis.warnings import warnings
 from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset
+from mvcars.inputs.tables.annotated import AnnData
 from mvcars.model.dataset import UNNAMED, Dataset
 from mvcars.model.options import Options, ReadOptions
 from mvcars.model.result import Result
@@ -26,9 +27,9 @@ Progress = Callable[[str, float], None]
 
 
 def analyze(
-    primary: pd.DataFrame,
-    samples: pd.DataFrame,
-    auxiliary: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
+    primary: pd.DataFrame | AnnData,
+    samples: pd.DataFrame | None = None,
+    auxiliary: pd.DataFrame | AnnData | Mapping[str, pd.DataFrame | AnnData] | None = None,
     *,
     parents: Parents | Mapping[str, Parents] | None = None,
     feature_data: pd.DataFrame | None = None,
@@ -42,6 +43,8 @@ def analyze(
     feature's parent is the row with the same name. `gene_sets` is a GMT file, or each set's genes by name.
     `options` are the fields of `Options` and `ReadOptions`; `reference`, `comparisons` or `slope` says what
     to test. Raises `InputError`, with every fault found, if the input cannot be analysed.
+
+    A view may be an AnnData. Without `samples`, the sheet is what `primary` holds: an AnnData's `obs`, say.
 
     The method is multi-view CARS (Cai, Sun and Wang 2019; Yu, Bien and Witten 2018).
     """
@@ -60,11 +63,10 @@ def analyze(
         gene_sets=given_sets(gene_sets, checked),
     )
     result = analyze_dataset(dataset, checked)
-    if pd.api.types.is_integer_dtype(primary.index) and result.table.index.equals(
-        primary.index.astype("str")
-    ):
+    ids = primary.index if isinstance(primary, pd.DataFrame) else primary.var.index
+    if pd.api.types.is_integer_dtype(ids) and result.table.index.equals(ids.astype("str")):
         for comparison in result.comparisons.values():  # read as text, but the caller joins on numbers
-            comparison.table.index = primary.index.rename("feature")
+            comparison.table.index = ids.rename("feature")
     return result
 
 

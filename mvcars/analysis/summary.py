@@ -1,5 +1,7 @@
 """What a result says about itself."""
 
+from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +12,11 @@ from mvcars.analysis.evidence import weigh
 from mvcars.analysis.gene_sets import SetAnalysis
 from mvcars.analysis.study import FittedStudy
 from mvcars.analysis.table import column_name, tabulate
+from mvcars.design.columns import find_columns
+from mvcars.design.groups import group_names
 from mvcars.model.dataset import Dataset
 from mvcars.model.design import Hypothesis
+from mvcars.model.findings import Findings
 from mvcars.model.result import PRIMARY, Comparison, Result, best_first
 from mvcars.model.summary import (
     ONE_SIDED,
@@ -24,6 +29,7 @@ from mvcars.model.summary import (
     Samples,
     Summary,
 )
+from mvcars.model.understood import Understood
 from mvcars.stats.arrays import Rows, divide
 from mvcars.stats.fdr import boundary
 from mvcars.stats.ranking import Effect, Ranking
@@ -107,7 +113,7 @@ def assemble(
         input_sha256=study.dataset.hashes,
     )
     summaries = {each.summary["name"]: each.summary for each in answers}
-    comparisons = {}
+    comparisons, inferred = {}, _inferred(study)
     for hypothesis, each in zip(plan.hypotheses, answers, strict=True):
         summary = Summary(
             **each.summary,
@@ -119,7 +125,7 @@ def assemble(
             if weights is None
             else {plan.samples[i]: float(weights[i]) for i in np.flatnonzero(weights < 1)},
             samples=_samples(study, hypothesis),
-            inferred=study.dataset.understood,
+            inferred=inferred,
             calibration=calibration,
             warnings=warnings,
             provenance=provenance,
@@ -188,6 +194,23 @@ def _one_sided(study: FittedStudy, hypothesis: Hypothesis, table: pd.DataFrame, 
             rows[order].tolist(), level[order], _names(study.dataset, rows[order]), strict=True
         )
     ]
+
+
+def _inferred(study: FittedStudy) -> Understood:
+    """What was read, with each view's samples counted by the job's own `condition`."""
+    dataset, asked = study.dataset, study.options.condition
+    understood = deepcopy(dataset.understood)
+    factors = find_columns(
+        dataset.sheet, "condition", [asked] if isinstance(asked, str) else asked, Findings()
+    )
+    if factors and factors != [understood["sheet"]["condition_column"]]:
+        group = group_names(dataset.sheet[factors])
+        understood["sheet"]["condition_column"] = ":".join(factors)
+        understood["sheet"]["without_condition"] = group.index[group.isna()].tolist()
+        for account in (understood["primary"], *understood["auxiliaries"].values()):
+            absent = [*account["absent_samples"], *account.get("repeated_samples", ())]
+            account["samples_by_condition"] = dict(sorted(Counter(group.drop(absent).dropna()).items()))
+    return understood
 
 
 def _samples(study: FittedStudy, hypothesis: Hypothesis) -> Samples:

@@ -7,9 +7,10 @@ of samples that are alike (`mvcars.inputs.samples.likeness`); here they are set 
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from statistics import median_low
 
-from mvcars.inputs.samples.sheet import Column, condition_column, sheet_columns
+from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Column, sheet_columns
 from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.dataset import Alike, Outline
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
@@ -24,25 +25,36 @@ SINGLE_GAP = 3**2
 # With fewer features, samples are that close by chance.
 FEWEST_FEATURES = 40
 
+# A slope with up to this many values is a designed series, such as of doses, whose levels are groups.
+MOST_LEVELS = 10
+
 _SUBJECT = re.compile(
     r"(characteristics)?(subject|patient|participant|animal|mouse|rat|donor|individual"
     r"|bio(logical)?rep(licate)?)(id)?"
 )
 _COMBINE = "give them one id in the sheet's column `sample` and their own names in a column `run`"
 
-Groups = dict[str, tuple[str | None, ...]]  # sample to its cells in the columns that set it apart
+Groups = dict[str, object]  # sample to whatever sets its group apart
 
 
-def check_independence(outline: Outline, options: Options, samples: list[str], findings: Findings) -> None:
+def check_independence(
+    outline: Outline, options: Options, samples: list[str], group_of: Mapping[str, object], findings: Findings
+) -> None:
     """Refuse copies and technical replicates among the `samples` in use, unless the options declare them."""
     sheet = sheet_columns(outline.sheet)
     used = set(samples).intersection(outline.samples)
-    conditions = (options.condition,) if isinstance(options.condition, str) else options.condition
-    if conditions == ("condition",):
-        conditions = (condition_column(list(sheet)) or "",)
-    groups = _groups(outline, sheet, (*conditions, options.slope))
+    slope = _groups(outline, sheet, (options.slope,))
+    designed = len({slope[sample] for sample in used}) <= MOST_LEVELS
+    groups: Groups = {sample: (group_of[sample], designed and slope[sample]) for sample in slope}
     subjects = _groups(outline, sheet, (options.subject,)) if options.subject else None
     marks = [name for name in sheet if _SUBJECT.fullmatch(squeezed(name))]
+
+    compared = {groups[sample] for sample in used}
+    excluded = {sample.strip() for sample in options.exclude_samples}
+    if doubled := [s for s in outline.repeated_samples if s not in excluded and groups[s] in compared]:
+        cause = f"The primary view has several sets of values under each of {listed(doubled)}."
+        fix = "Give each its own name and its own row in the sheet, or leave them out with exclude_samples."
+        findings.fault(cause, fix, place="option exclude_samples")
 
     present = [each for each in outline.likeness.sets if len(used.intersection(each.samples)) > 1]
     copies = [
@@ -59,7 +71,8 @@ def check_independence(outline: Outline, options: Options, samples: list[str], f
         return
 
     # Samples that share a batch are expected to be alike, and the model takes that out.
-    cells = _groups(outline, sheet, (*conditions, options.slope, *options.batch))
+    batches = _groups(outline, sheet, options.batch)
+    cells: Groups = {sample: (group, batches[sample]) for sample, group in groups.items()}
     replicates = _replicates(outline, present, cells, used, [sheet[name] for name in marks])
     if subjects:
         # A subject's own comparison still takes its samples in one group as independent.
@@ -71,6 +84,13 @@ def check_independence(outline: Outline, options: Options, samples: list[str], f
             f"{_named(replicates, used)}. Taken as independent, they would give false discoveries."
         )
         findings.fault(cause, _fix(replicates, sheet, groups, options), place="option subject")
+    elif not subjects and (owner := _column_of_runs(sheet, groups, used)):
+        cause = f"The sheet's column {quoted(owner)} says that several runs of a group are one sample."
+        fix = (
+            f"Set subject to {quoted(owner)}. If they are independent, set subject to a column that is "
+            "different for every run."
+        )
+        findings.fault(cause, fix, place="option subject")
     elif not subjects:
         findings.warnings += [
             f"Several samples of one group have the same {quoted(name)}, and were taken as independent. "
@@ -84,7 +104,7 @@ def _groups(outline: Outline, sheet: dict[str, Column], names: tuple[str | None,
     header = list(sheet)
     found = (header.index(name) if name in sheet else find_heading(header, [name]) for name in names if name)
     columns = [sheet[header[at]] for at in found if at is not None]
-    return {sample: tuple(column[sample] for column in columns) for sample in outline.samples}
+    return {sample: tuple(column[sample] for column in columns) for sample in outline.sheet.index.tolist()}
 
 
 def _share(groups: Groups | Column, alike: Alike) -> bool:
@@ -96,10 +116,22 @@ def _repeats(column: Column, groups: Groups, used: set[str]) -> bool:
     return len(set(places)) < len(places)
 
 
+def _column_of_runs(sheet: dict[str, Column], groups: Groups, used: set[str]) -> str | None:
+    """The column `sample`, if it gives one name to runs that reading could not combine."""
+    at = find_heading(sheet, SAMPLE_HEADINGS)
+    if at is None or not _repeats(column := list(sheet.values())[at], groups, used):
+        return None
+    # Some sheets give the group's name as the sample, and number its replicates in another column.
+    names_groups = len({(groups[sample], column[sample]) for sample in used}) == len(
+        {groups[s] for s in used}
+    )
+    return None if names_groups and find_heading(sheet, ("replicate", "rep")) is not None else list(sheet)[at]
+
+
 def _replicates(
     outline: Outline, sets: list[Alike], groups: Groups, used: set[str], marks: list[Column]
 ) -> list[Alike]:
-    """The sets that lie inside a group and stand out from it. One that crosses groups is a batch or a pair."""
+    """The sets that stand out inside a group. One that crosses groups is a batch or a pair."""
     sizes = Counter(groups[sample] for sample in used)
     suspects = []
     covered: set[str] = set()

@@ -74,7 +74,7 @@ def plan(outline: Outline, options: Options) -> Plan:
         codes = pd.Index(names).get_indexer(pd.Index(group[samples]))
         design = checked_design(codes, terms, hypotheses, samples.isin(outline.samples), findings)
     if not findings.faults:
-        check_independence(outline, options, samples.tolist(), findings)
+        check_independence(outline, options, samples.tolist(), dict(group), findings)
     findings.raise_faults()
     assert design
     return Plan(

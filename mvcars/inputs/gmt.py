@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.delimited import to_utf8
+from mvcars.inputs.tables.delimited import decoded
 from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, mask, to_index
 from mvcars.model.dataset import GeneSets
 from mvcars.model.errors import Fault, InputError
@@ -35,7 +35,7 @@ def read_gene_sets(given: GivenSets, limits: Limits, findings: Findings) -> Gene
     """Raises InputError. What is doubtful, but leaves the sets usable, goes to the warnings of `findings`."""
     if isinstance(given, Source):
         data = _load(given, limits)
-        source, rows = given.name, _lines(given.name, to_utf8(given.name, data).decode(), limits)
+        source, rows = given.name, _lines(given.name, decoded(given.name, data)[0].decode(), limits)
     elif isinstance(given, Mapping):
         source, rows = "gene_sets", _entries(given, limits)
         data = json.dumps(rows).encode()

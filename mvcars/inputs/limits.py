@@ -6,7 +6,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mvcars.model.errors import Fault, LimitError
 
-Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells", "gene_sets", "gene_set_bytes"]
+Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells", "report_rows", "seconds", "gene_sets", "gene_set_bytes"]
+
+# A file may unpack to this many bytes whatever its own size. Past that, real tables are 3 to 30 times their
+# packed size, so that one of many more times is damaged or hostile.
+FREE_BYTES = 32 * 2**20
+EXPANSION = 200
 
 
 class Limits(BaseModel):
@@ -19,10 +24,12 @@ class Limits(BaseModel):
     features: int = Field(2_000_000, gt=0, description="features (rows) in one table")
     samples: int = Field(10_000, gt=0, description="samples")
     cells: int = Field(120_000_000, gt=0, description="cells in one table")
+    report_rows: int = Field(50_000_000, gt=0, description="rows in one long report")
+    seconds: int = Field(600, gt=0, description="seconds for unpacking one file")
     gene_sets: int = Field(100_000, gt=0, description="gene sets in one file")
     gene_set_bytes: int = Field(64 * 2**20, gt=0, description="bytes of gene sets in one file once unpacked")
 
-    def check(self, limit: Limit, amount: int, file: str) -> None:
+    def check(self, limit: Limit, amount: float, file: str) -> None:
         """Raise LimitError if `amount` is past the limit of that name."""
         most = getattr(self, limit)
         if amount > most:
@@ -34,3 +41,9 @@ class Limits(BaseModel):
         if max(rows, columns) > self.samples:
             self.check("features", max(rows, columns), file)
         self.check("cells", rows * columns, file)
+
+
+def check_expansion(unpacked: int, packed: int, file: str) -> None:
+    if unpacked > max(FREE_BYTES, EXPANSION * packed):
+        cause = f"This unpacks to over {EXPANSION} times its size, which is past the limit."
+        raise LimitError(Fault(cause, "Check the file, or send it as plain text.", file))

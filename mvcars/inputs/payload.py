@@ -8,9 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, Stri
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
 from mvcars.model.dataset import UNNAMED, Dataset
-from mvcars.model.errors import Fault, InputError
+from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import EXAMPLES, Findings, counted, quoted
 from mvcars.model.options import ReadOptions
+
+# Objects become a table with a cell for every key in each. A larger one must have this share filled.
+FREE_CELLS = 1_000_000
+FILLED_SHARE = 0.1
 
 T = TypeVar("T")
 # Checking stops at the first item of a wrong type, since to describe a million of them takes minutes.
@@ -92,9 +96,9 @@ def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Datas
     parents: dict[str, Any] = payload.parents or {}
     if parents and not isinstance(next(iter(parents.values())), dict):
         parents = {UNNAMED: parents}
-    facts = None if payload.feature_data is None else _records(payload.feature_data)
+    facts = None if payload.feature_data is None else _records("feature_data", payload.feature_data)
     return read_dataset(
-        primary, _records(payload.samples), auxiliary, parents, facts, payload, limits, payload.gene_sets
+        primary, _records("samples", payload.samples), auxiliary, parents, facts, payload, limits, payload.gene_sets
     )
 
 
@@ -116,6 +120,10 @@ def _frame(role: str, matrix: MatrixPayload, findings: Findings) -> pd.DataFrame
     return pd.DataFrame(rows, features, samples, dtype=object if written else float)
 
 
-def _records(records: list[dict[str, Cell]]) -> pd.DataFrame:
+def _records(role: str, records: list[dict[str, Cell]]) -> pd.DataFrame:
+    keys = set().union(*records)
+    if len(records) * len(keys) > max(FREE_CELLS, sum(map(len, records)) / FILLED_SHARE):
+        cause = f"The {len(records):,} objects have {len(keys):,} different keys, which is past the limit."
+        raise LimitError(Fault(cause, "Give every object the same keys.", role))
     # As objects, so that a null does not turn its column's 7 into 7.0.
     return pd.DataFrame(records, dtype=object)

@@ -103,12 +103,13 @@ def load_outline(data: bytes) -> Outline:
     # An outline of format 1 knows neither its labels nor its likeness, so the job itself finds out.
     row_labels = tuple(stored.get("row_labels", ("gene", "protein")))
     likeness = _likeness(**stored["likeness"]) if "likeness" in stored else Likeness()
+    repeated = tuple(stored.get("repeated_samples", ()))
     sizes = stored["features"], stored["controls"]
-    return Outline(sheet, tuple(stored["samples"]), others, *sizes, row_labels, likeness)
+    return Outline(sheet, tuple(stored["samples"]), others, *sizes, row_labels, likeness, repeated)
 
 
 def _likeness(sets: list[dict[str, Any]], nearest: dict[str, float]) -> Likeness:
-    return Likeness(tuple(Alike(**each | {"samples": tuple(each["samples"])}) for each in sets), nearest)
+    return Likeness(tuple(Alike(tuple(each.pop("samples")), **each) for each in sets), nearest)
 
 
 def _dump_json(**content: Any) -> bytes:

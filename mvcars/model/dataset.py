@@ -50,7 +50,7 @@ class GeneSets:
 
 @dataclass(frozen=True)
 class Alike:
-    """Samples of the primary view that are closer to each other than to any other. Distances are variances."""
+    """Samples that are closer to each other than to any other. Distances are variances."""
 
     samples: tuple[str, ...]
     inside: float  # the mean distance among them
@@ -77,6 +77,7 @@ class Outline:
     controls: int  # features that feature_data marks as controls
     row_labels: tuple[str, ...] = ()  # what `rollup` may name: the primary view's annotations and labels
     likeness: Likeness = Likeness()
+    repeated_samples: tuple[str, ...] = ()  # not among `samples`, since several columns have the name
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Dataset:
         primary = self.primary
         row_labels = (*primary.annotations, *primary.labels)
         sizes = len(primary.features), len(self.controls)
-        return Outline(self.sheet, primary.samples, others, *sizes, row_labels, self.likeness)
+        repeated = tuple(self.understood["primary"].get("repeated_samples", ()))
+        return Outline(self.sheet, primary.samples, others, *sizes, row_labels, self.likeness, repeated)
 
 
 @dataclass(frozen=True)

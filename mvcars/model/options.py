@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from mvcars.model.errors import Fault, InputError
 
-Scale = Literal["auto", "log", "linear", "counts"]
+Scale = Literal["auto", "log", "log10", "ln", "linear", "counts"]
 # The most items in each option that takes a list.
 LIST_LIMITS = {
     "gene_set_library": 20,
@@ -43,11 +43,14 @@ class _Model(BaseModel):
 class ReadOptions(_Model):
     """How to read the files."""
 
-    scale: Scale = Field("auto", description="The primary view's scale: log (base 2), linear or counts.")
+    scale: Scale = Field(
+        "auto", description="The primary view's scale: log (base 2), log10, ln, linear or counts."
+    )
     auxiliary_scale: Scale | dict[str, Scale] = Field(
         "auto", description="The scale of the other views, for all of them or by name."
     )
     quantity: str | None = Field(None, description="Which of an export's column sets to read.")
+    worksheet: str | None = Field(None, description="Which of a workbook's sheets holds the values.")
 
 
 class Options(_Model):

@@ -10,7 +10,7 @@ class ViewUnderstood(TypedDict):
     format: str  # "matrix", "GCT", or the program that wrote the export
     quantity: str | None  # the set of columns that was read, where the file names it
     other_quantities: list[str]
-    scale: str  # of the file: "log", "linear" or "counts"
+    scale: str  # of the file: "log" (base 2), "log10", "ln", "linear" or "counts"
     scale_reason: str
     samples_in_rows: bool
     id_column: str
@@ -23,6 +23,11 @@ class ViewUnderstood(TypedDict):
     matched_columns: dict[str, str]  # column to sample, where the two are spelt differently
     columns_left_out: list[str]
     absent_samples: list[str]  # in the sheet, with no values in this view
+    # Datasets of format 1 lack these.
+    rows: NotRequired[str]  # what a row is, where the format says: "precursors", "sites"; else "features"
+    worksheet: NotRequired[str | None]
+    other_worksheets: NotRequired[list[str]]
+    repeated_samples: NotRequired[list[str]]  # left out, since several columns have the name
 
 
 class AuxiliaryUnderstood(ViewUnderstood):

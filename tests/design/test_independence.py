@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvcars.design.independence import check_independence
+from mvcars import InputError
+from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.storage import dump_outline, load_outline
-from mvcars.model.findings import Findings
 from mvcars.model.options import Options, ReadOptions
 
 
@@ -23,16 +23,18 @@ def study(runs, technical=0.1, features=300, seed=0):
     return pd.DataFrame(values, columns=names).rename("f{}".format), pd.DataFrame(columns, names)
 
 
-def judged(matrix, sheet, scale="log", **options):
+def planned(matrix, sheet, scale="log", **options):
     dataset = read_dataset(matrix, sheet, options=ReadOptions(scale=scale))
-    outline, findings, checked = load_outline(dump_outline(dataset.outline)), Findings(), Options(**options)
-    used = [sample for sample in outline.samples if sample not in checked.exclude_samples]
-    check_independence(outline, checked, used, findings)
-    return findings
+    question = {} if "slope" in options else {"comparisons": "all_pairs"}
+    return plan(load_outline(dump_outline(dataset.outline)), Options(**question, **options))
 
 
 def refusal(*inputs, **options):
-    return "".join(map(str, judged(*inputs, **options).faults))
+    try:
+        planned(*inputs, **options)
+    except InputError as error:
+        return str(error)
+    return ""
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,11 @@ def test_one_library_sequenced_twice_is_refused():
     assert "'s00', 's01'; 's02', 's03'" in refusal(counts.fillna(0), sheet, "counts")
 
 
+def test_replicates_do_not_hide_behind_a_covariate_that_is_each_subjects_own():
+    matrix, sheet = study([2] * 12)
+    assert "technical replicates" in refusal(matrix, sheet.assign(age=sheet.cage + 40), slope="age")
+
+
 def test_the_options_can_account_for_replicates():
     matrix, sheet = study([3] * 4)
     assert "such as 'cage'" in refusal(matrix, sheet)
@@ -78,7 +85,7 @@ def test_a_sheet_that_marks_the_subjects_lowers_the_bar_and_otherwise_gets_a_war
     marked = sheet.rename(columns={"cage": "Patient ID"})
     assert not refusal(matrix, sheet)
     assert "such as 'Patient ID'" in refusal(matrix, marked)
-    [warning] = judged(study([1] * 7)[0], marked).warnings
+    [warning] = planned(study([1] * 7)[0], marked).warnings
     assert "set subject to 'Patient ID'" in warning
 
 
@@ -116,7 +123,7 @@ def test_draws_from_real_studies_pass(name, real_data):
         for table in ("matrix", "sheet")
     )
     scale, rng = "counts" if name == "yeast" else "log", np.random.default_rng(0)
-    assert not refusal(matrix, sheet, scale)
+    assert sheet.condition.nunique() == 1 or not refusal(matrix, sheet, scale)
     for size in (3, 4, 5) * 5:
         drawn = rng.permutation(sheet.index[sheet.condition == sheet.condition.iloc[0]])[: 2 * size]
         halves = pd.DataFrame({"condition": np.arange(len(drawn)) % 2}, drawn)

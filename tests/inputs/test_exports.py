@@ -116,13 +116,6 @@ def test_featurecounts_and_htseq_tables_are_counts(linear, sheet, save):
     assert dataset.understood["primary"]["set_aside"] == {"not_a_feature": 1}
 
 
-def test_a_long_report_is_refused_with_the_file_to_give(sheet, refusal):
-    long = pd.DataFrame(
-        {"Run": list(sheet.index), "Protein.Group": "P1", "Precursor.Id": "AK2", "PG.MaxLFQ": 5.5}
-    )
-    assert "report.pg_matrix.tsv" in refusal(read_dataset, long, sheet)
-
-
 def real(folder, primary, sheet, auxiliary=None, parents=None):
     named = [{} if name is None else {"other": Source(name, folder / name)} for name in (auxiliary, parents)]
     return read_dataset(Source(primary, folder / primary), Source(sheet, folder / sheet), *named)

@@ -5,12 +5,16 @@ import subprocess
 import sys
 import zipfile
 
+import h5py
+import pyarrow as pa
 import pytest
 import xlsxwriter
 from isal import igzip
+from pyarrow import parquet
 
 from mvcars import LimitError
 from mvcars.inputs.limits import Limits
+from mvcars.inputs.payload import EXAMPLE, DatasetPayload, read_payload
 from mvcars.inputs.read import read_dataset
 
 WRITERS = {
@@ -49,6 +53,18 @@ def test_the_defaults_admit_a_million_features_of_a_hundred_samples():
         Limits().check_shape(1_000_000, 1_000, "table")
 
 
+def test_json_objects_that_share_no_keys_are_not_spread_into_a_table():
+    payload = DatasetPayload(**EXAMPLE, feature_data=[{f"key{n}": 1} for n in range(20_000)])
+    with pytest.raises(LimitError, match="20,000 different keys"):
+        read_payload(payload)
+
+
+def test_a_converter_that_runs_out_of_time_is_stopped(matrix, sheet, save):
+    hasty = Limits().model_copy(update={"seconds": 0.001})
+    with pytest.raises(LimitError, match="seconds"):
+        read_dataset(save(WRITERS["xlsx"](matrix), "table.xlsx"), sheet, limits=hasty)
+
+
 def gzip_bomb(start, filling, megabytes):
     member = igzip.compress(filling * (2**24 // len(filling)))
     return igzip.compress(start) + member * (megabytes // 16)
@@ -78,7 +94,34 @@ def one_text_many_times(path):
             sheet.write_row(row, 0, [text] * 100)
 
 
+def one_text_in_parquet(encoding):
+    def write(path):
+        texts = pa.DictionaryArray.from_arrays(pa.array([0] * 60, pa.int8()), ["x" * 2**20])
+        table = pa.table(
+            {"feature": texts if encoding is None else texts.cast(pa.string()), "c-1": [1.5] * 60}
+        )
+        style = {"use_dictionary": False, "column_encoding": {"feature": encoding}} if encoding else {}
+        with parquet.ParquetWriter(
+            path, table.schema, compression="zstd", store_schema=False, **style
+        ) as file:
+            for _ in range(1 if encoding else 30):
+                file.write_table(table)
+
+    return write
+
+
+def empty_h5ad(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("X", (1000, 100_000), float, chunks=True)
+        file.create_group("obs"), file.create_group("var")
+
+
 BOMBS = {
+    "a tail of tabs": gzip_bomb(b"feature\tc-1\n" + b"a\t1\n" * 300, b"\t", 230),
+    "a long report": gzip_bomb(b"sample,feature,value\n", b"c-1,a,1.5\n", 1_000),
+    "Parquet's dictionary": one_text_in_parquet(None),
+    "Parquet's deltas": one_text_in_parquet("DELTA_BYTE_ARRAY"),
+    "an empty h5ad": empty_h5ad,
     "bytes_unpacked": gzip_bomb(b"feature,c-1\n", b"a", 2_100),
     "features": gzip_bomb(b"feature,c-1\n", b"a,1\n", 1_000),
     "cells": gzip_bomb(b"", b"1," * 999 + b"1\n", 1_000),
@@ -89,7 +132,7 @@ BOMBS = {
     "one text many times": one_text_many_times,
 }
 READ_ALL = """
-import json, sys
+import json, resource, sys
 from pathlib import Path
 import pandas as pd
 from mvcars import LimitError
@@ -103,7 +146,8 @@ for path in map(Path, sys.argv[1:]):
     except LimitError:
         refused.append(path.name)
 peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
-print(json.dumps([refused, int(peak.split()[1]) / 1024]))
+converter = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(json.dumps([refused, max(int(peak.split()[1]), converter) / 1024]))
 """
 
 

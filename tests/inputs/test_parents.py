@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.tables.text import from_strings, repeated, starting_with
+from mvcars.inputs.tables.text import from_strings, repeated
 from mvcars.model.dataset import UNNAMED
 from mvcars.model.options import ReadOptions
 
@@ -175,6 +175,3 @@ def test_samples_that_are_merely_alike_are_not_flagged(samples):
 def test_sifting_ids_by_their_bytes_agrees_with_reading_them(ids):
     text = from_strings(["skipped", *ids])[1:]
     assert repeated(text) == sorted({name for name in ids if ids.count(name) > 1})
-    assert starting_with(text, ("CON__",)) == {
-        at: name for at, name in enumerate(ids) if name.startswith("CON__")
-    }

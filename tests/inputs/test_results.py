@@ -79,7 +79,7 @@ def test_features_that_cannot_be_tested_say_why_and_the_bait_leads(matrix, sheet
     matrix.iloc[30:33, :3] = matrix.iloc[33, 3:] = matrix.iloc[34, :2] = np.nan
     matrix.iloc[31, 3:] += 12
     matrix.iloc[35] = 20.0
-    result = analyze(matrix, sheet, normalize="none")
+    result = analyze(matrix, sheet, normalize="none", min_values=2)
     statuses = ["only_in_treatment"] * 3 + ["only_in_reference", "too_few_values", "constant"]
     assert list(result.table["status"][30:36]) == statuses
     assert result.summary["one_condition_only"][0]["feature"] == "G31"

@@ -140,7 +140,7 @@ def test_an_upload_needs_no_condition_column(matrix, sheet):
 
 def test_files_given_the_wrong_way_round_are_refused(matrix, sheet, refusal):
     assert "looks like a sample sheet" in refusal(read_dataset, sheet, sheet)
-    assert "None of the samples" in refusal(read_dataset, sheet, matrix)
+    assert "looks like a sample sheet" in refusal(read_dataset, sheet, matrix)
 
 
 def test_the_answer_says_what_each_view_has(matrix, sheet):

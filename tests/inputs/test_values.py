@@ -145,3 +145,64 @@ def test_what_is_no_table_is_refused(matrix, sheet, refusal):
     assert "This is a str. Give a pandas DataFrame" in refusal(read_dataset, "values.tsv", sheet)
     assert "empty" in refusal(read_dataset, pd.DataFrame(), sheet)
     assert "MultiIndex" in refusal(read_dataset, matrix.set_index("c-1", append=True), sheet)
+
+
+@pytest.mark.parametrize(("scale", "log"), [("log10", np.log10), ("ln", np.log)])
+def test_logs_of_another_base_become_log2(scale, log, matrix, sheet):
+    dataset = read_dataset(log(np.exp2(matrix)).fillna(0), sheet, options=ReadOptions(scale=scale))
+    np.testing.assert_allclose(dataset.primary.values, matrix)
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        (np.positive, -999),
+        (np.positive, -1),
+        (np.positive, 9999),
+        (lambda m: m - 22, -99),
+        (np.exp2, -1),
+        (np.exp2, 1),
+    ],
+)
+def test_a_code_far_from_every_value_is_missing_and_said_so(change, code, matrix, sheet):
+    dataset = read_dataset(change(matrix).fillna(code), sheet)
+    np.testing.assert_allclose(dataset.primary.values, read_dataset(change(matrix), sheet).primary.values)
+    assert "counted as missing" in dataset.understood["warnings"][0]
+
+
+def test_the_log_of_half_a_read_is_no_code(reads, sheet):
+    logs = np.log2(reads + 0.5)
+    np.testing.assert_array_equal(read_dataset(logs, sheet).primary.values, logs)
+
+
+@pytest.fixture
+def reads(matrix):
+    rng = np.random.default_rng(0)
+    return matrix.fillna(0) * 0 + rng.poisson(np.exp2(rng.normal(6, 4, (120, 1))), (120, 6))
+
+
+def test_estimated_counts_are_counts_and_tpm_is_linear(reads, sheet):
+    estimated = reads.add(np.arange(120) % 3 // 2 * 0.372, axis=0)
+    table = estimated.rename_axis("gene_id").assign(gene_name="A")[["gene_name", *reads]]
+    for given in (estimated, table):
+        np.testing.assert_array_equal(read_dataset(given, sheet).primary.values, estimated)
+    assert read_dataset(1e6 * reads / reads.sum(), sheet).understood["primary"]["scale"] == "linear"
+
+
+@pytest.mark.parametrize("digits", [4, 6])
+def test_intensities_written_with_few_digits_are_no_counts(digits, matrix, sheet):
+    written = np.exp2(2 * matrix - 35).map(lambda value: float(f"{value:.{digits}g}"))
+    assert read_dataset(written, sheet).understood["primary"]["scale"] == "linear"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda m, reads: np.exp2(m - 25),
+        lambda m, reads: np.exp2(m.sub(m.mean(axis=1), axis=0)),
+        lambda m, reads: np.exp2(m.sub(m.mean(axis=1) / 2, axis=0) - 8.5),
+        lambda m, reads: reads / 1.0371,
+    ],
+)
+def test_values_that_could_be_on_two_scales_are_asked_about(change, matrix, reads, sheet, refusal):
+    assert "option scale" in refusal(read_dataset, change(matrix, reads), sheet)

@@ -1,5 +1,6 @@
 """Facts about each feature that the user brings (`feature_data`)."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mvcars.inputs.features.groups import Rows, find_rows
+from mvcars.inputs.features.ids import ID_CANDIDATES, ID_HEADINGS
 from mvcars.inputs.tables.numerals import MISSING
 from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
 from mvcars.inputs.tables.text import (
@@ -19,7 +21,7 @@ from mvcars.inputs.tables.text import (
     mask,
     positions,
 )
-from mvcars.inputs.views import ID_CANDIDATES, ID_HEADINGS, ReadView
+from mvcars.inputs.views import ReadView
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.model.understood import FeatureDataUnderstood
@@ -103,7 +105,7 @@ def _check(table: Table, ids: Text, columns: dict[int, NDArray[np.float64]], fin
         fix = "Add columns of numbers, or a column `control`."
         findings.fault("The table holds no facts that can be used.", fix, table.name)
     headings = [table.heading(at) for at in columns]
-    if repeated := sorted({name for name in headings if headings.count(name) > 1}):
+    if repeated := sorted(name for name, times in Counter(headings).items() if times > 1):
         findings.fault(f"Several columns are called {listed(repeated)}.", "Rename them.", table.name)
     first = positions(ids, ids)
     differs = np.zeros(table.height, bool)

@@ -1,14 +1,17 @@
 """Which way round a matrix lies, and which of its columns hold the samples' values."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from mvcars.inputs.exports import LONG_REPORTS, Export, recognise
+from mvcars.inputs.exports.catalogue import ColumnSets, asked_for
+from mvcars.inputs.exports.matrix import Matrix
+from mvcars.inputs.features.rows import LABELS
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.matching import Match, match_columns
-from mvcars.inputs.samples.sheet import Sheet
-from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
-from mvcars.inputs.tables.text import find_heading, squeezed
+from mvcars.inputs.samples.sheet import Run, Sheet
+from mvcars.inputs.tables.table import Table, is_row_numbers
+from mvcars.inputs.tables.text import squeezed
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, listed, quoted
 
@@ -17,107 +20,144 @@ CHOICES = 12
 # A table with more rows than columns is turned only if over this share of its rows are samples.
 TALL_SHARE = 0.25
 
+# What may follow a sample's id in the names of its runs. `rep1` may as well be an animal.
+_REPEAT = re.compile(r"(inj(ection)?|tech(nical)?(rep(licate)?)?|tr|run|lane)\d+|l00\d")
+
 
 @dataclass(frozen=True)
 class Selection:
     match: Match
     candidates: Collection[int]  # the columns that might have been samples
-    export: Export | None = None
     quantity: str | None = None
-    other_quantities: dict[str, dict[int, str]] = field(default_factory=dict)
+    other_quantities: ColumnSets = field(default_factory=dict)
+    runs: dict[int, Run] = field(default_factory=dict)  # the columns to read, in order
+    repeated: dict[str, list[int]] = field(default_factory=dict)  # samples with several columns of one name
 
 
-def expected_matrix(samples: list[str]) -> Expected:
-    def recognised(words: list[str]) -> int:
-        return len(words) if recognise(words) else len(match_columns(dict(enumerate(words)), samples))
-
-    return Expected(recognised, matrix=True)
-
-
-def samples_found(table: Table, limits: Limits, samples: list[str], exactly: bool) -> int:
+def samples_found(matrix: Matrix, limits: Limits, samples: list[str], exactly: bool = False) -> int:
     """How many of these ids a matrix has, whichever way round it lies."""
-    found = len(set(samples).intersection(table.header)) or _in_rows(table, samples, len(samples), limits)
+    found = len(set(samples).intersection(matrix.table.header))
+    found = found or _in_rows(matrix, samples, len(samples), limits)
     if found or exactly:
         return found
-    in_header = len(_select(table.header, samples, None).match)
-    return max(in_header, _in_rows(table, samples, in_header, limits))
+    in_header = len(_select(matrix, samples, None).match)
+    return max(in_header, _in_rows(matrix, samples, in_header, limits))
+
+
+def share_found(limits: Limits, candidates: Collection[list[str]], matrix: Matrix) -> float:
+    """The share of a sheet's samples that a worksheet has numbers for, by the best of its columns of ids."""
+    table = matrix.table
+    if sum(map(table.holds_numbers, range(len(table.header))[-200:])) < 2:
+        return 0
+    # Numbers alone count for something, so that a refusal speaks of the likeliest worksheet.
+    shares = (samples_found(matrix, limits, ids) / len(ids) for ids in candidates if len(ids) > 1)
+    return max([0.01 if candidates else 1, *shares])
 
 
 def select_samples(
-    table: Table, sheet: Sheet, quantity: str | None, limits: Limits
+    matrix: Matrix, sheet: Sheet, quantity: str | None, limits: Limits
 ) -> tuple[Table, Selection]:
     """The table with its samples in columns, and those columns."""
+    runs = _runs_named(matrix, sheet, limits)
+    names, table = list(runs), matrix.table
     # If the rows beat the best that the header could do, its thousands of feature ids need no matching.
-    turned = _in_rows(table, sheet.samples, len(sheet.samples), limits)
-    selection = Selection(Match(), ()) if turned else _select(table.header, sheet.samples, quantity)
-    if turned or (not selection.export and _in_rows(table, sheet.samples, len(selection.match), limits)):
+    turned = _in_rows(matrix, names, len(names), limits)
+    selection = Selection(Match(), ()) if turned else _select(matrix, names, quantity)
+    if turned or _in_rows(matrix, names, len(selection.match), limits):
         table = _turn(table, sheet)
-        selection = _select(table.header, sheet.samples, quantity)
+        selection = _select(Matrix(table), names, quantity)
     elif 0 in selection.match.samples and not table.header[-1] and not table.holds_numbers(0):
         # R's short header, once a spreadsheet has padded it at the wrong end.
         table = replace(table, header=["", *table.header[:-1]])
-        selection = _select(table.header, sheet.samples, quantity)
-    if selection.match.ambiguous:
-        raise InputError(*_ambiguities(table, selection.match))
-    if not selection.match:
+        selection = _select(Matrix(table), names, quantity)
+
+    match = selection.match
+    columns, repeated, unclear = {at: runs[name] for at, name in match.samples.items()}, {}, []
+    repeats = {at for around, own in match.sets.items() if _REPEAT.fullmatch(squeezed(around)) for at in own}
+    for ids, found in match.ambiguous:
+        if len(ids) == 1 and len({table.header[at] for at in found}) == 1:
+            repeated[runs[ids[0]].sample] = found
+        elif len(ids) == 1 and repeats.issuperset(found):
+            columns |= dict.fromkeys(found, runs[ids[0]])
+        else:
+            unclear.append((ids, found))
+    # Controls are often repeated, and do no harm unless a job uses them. Most samples are not controls.
+    if unclear or (repeated and len(repeated) >= len(columns)):
+        raise InputError(*_ambiguities(table, match))
+    if not columns:
         if table.flipped:
             limits.check("samples", table.height, table.name)
         raise InputError(_no_samples(table, sheet, selection))
-    return table, selection
+    parts = matrix.column_sets[1]
+    for at, run in list(columns.items()):
+        columns |= {part: Run(run.sample, f"{run.fraction} {n}") for n, part in enumerate(parts.get(at, ()))}
+    kept = {at: columns[at] for at in sorted(columns) if columns[at].sample not in repeated}
+    return table, replace(selection, runs=kept, repeated=repeated)
 
 
-def _select(header: list[str], samples: list[str], quantity: str | None) -> Selection:
-    export = recognise(header)
-    if export is None:
-        match = match_columns(dict(enumerate(header)), samples)
+def _runs_named(matrix: Matrix, sheet: Sheet, limits: Limits) -> dict[str, Run]:
+    """The names that this view goes by: those of the sheet's runs, or of its samples."""
+    samples = {sample: Run(sample) for sample in sheet.samples}
+    if not sheet.runs:
+        return samples
+    return max(
+        (sheet.runs, samples),
+        key=lambda names: [samples_found(matrix, limits, list(names), exactly) for exactly in (True, False)],
+    )
+
+
+def _select(matrix: Matrix, samples: list[str], quantity: str | None) -> Selection:
+    header, sets = matrix.table.header, dict(matrix.column_sets[0])
+    if not sets:
+        plain = matrix.plain_columns()
+        match = match_columns(plain, samples)
         sets = {label: columns for label, columns in match.sets.items() if len(columns) > 1}
-        asked = _asked(sets, quantity)
+        asked = next((label for label in sets if quantity and squeezed(label) == squeezed(quantity)), None)
         if asked is None:
-            return Selection(match, range(len(header)))
+            read, *others = matrix.quantities or [None]
+            return Selection(match, plain.keys(), read, {str(other): {} for other in others})
         chosen = sets.pop(asked)
-        return Selection(match_columns(chosen, samples), chosen.keys(), None, asked, sets)
+        return Selection(match_columns(chosen, samples), chosen.keys(), asked, sets)
 
     def matched(label: str) -> Match:
         # The sheet may have the bare names, or the whole headings.
         whole = {at: header[at] for at in sets[label]}
         return max(match_columns(sets[label], samples), match_columns(whole, samples), key=len)
 
-    sets = export.column_sets(header)
     spelt_out = [label for label in sets if set(samples) & {header[at] for at in sets[label]}]
-    label = _asked(sets, quantity) or next(filter(matched, [*spelt_out, *sets]), next(iter(sets)))
-    return Selection(matched(label), sets.pop(label).keys(), export, label, sets)
+    label = asked_for(sets, quantity) or next(filter(matched, [*spelt_out, *sets]), next(iter(sets)))
+    return Selection(matched(label), sets.pop(label).keys(), label, sets)
 
 
-def _asked(labels: Collection[str], quantity: str | None) -> str | None:
-    return next((label for label in labels if quantity and squeezed(label) == squeezed(quantity)), None)
-
-
-def _sample_column(table: Table) -> int:
+def sample_column(table: Table) -> int:
     """Where the ids are if the samples are in rows."""
     return int(len(table.header) > 2 and is_row_numbers(table, 0) and not table.holds_numbers(1))
 
 
-def _in_rows(table: Table, samples: list[str], in_header: int, limits: Limits) -> int:
+def _in_rows(matrix: Matrix, samples: list[str], in_header: int, limits: Limits) -> int:
     """The samples among the rows' ids, if they make up more of the rows than of the columns."""
+    table = matrix.table
+    if matrix.upright:
+        return 0
     share = in_header / max(len(table.header) - 1, 1)
     if table.height > len(table.header):
         # In a tall table, a few rows that have the samples' numbers are features that are numbered too.
         share = max(share, TALL_SHARE)
     if table.height > limits.samples or min(len(samples) / table.height, 1) <= share:
         return 0
-    found = len(match_columns(dict(enumerate(table.text(_sample_column(table)).to_pylist())), samples))
+    found = len(match_columns(dict(enumerate(table.text(sample_column(table)).to_pylist())), samples))
     return found if found > 1 and found >= in_header and found / table.height > share else 0
 
 
 def _turn(table: Table, sheet: Sheet) -> Table:
     """Transpose, without the columns that describe the samples: the sheet's own, and those of words."""
-    first = _sample_column(table)
+    first = sample_column(table)
     described = set(map(squeezed, sheet.columns))
     others = range(first + 1, len(table.header))
-    dropped = {at for at in others if squeezed(table.header[at]) in described or table.holds_words(at)}
-    if dropped:
-        names = listed([table.heading(at) for at in sorted(dropped)])
-        table.notes.append(f"{table.name}: {names} held no feature's values, and was left out.")
+    labels = LABELS | described
+    dropped = {at for at in others if squeezed(table.header[at]) in labels or table.holds_words(at)}
+    if unknown := [table.heading(at) for at in sorted(dropped) if table.heading(at) not in sheet.columns]:
+        table.notes.append(f"{table.name}: {listed(unknown)} held no feature's values, and was left out.")
     if len(dropped) == len(others):
         fix = "Give the matrix of values here, and the sheet as samples."
         raise InputError(Fault("This looks like a sample sheet: it holds no values.", fix, table.name))
@@ -129,7 +169,7 @@ def _turn(table: Table, sheet: Sheet) -> Table:
 def _ambiguities(table: Table, match: Match) -> list[Fault]:
     if len(sets := [label for label, columns in match.sets.items() if len(set(columns.values())) > 1]) > 1:
         fix = f"Set quantity to the one to read: {listed(sets, CHOICES)}; or give the sheet the whole names."
-        return [Fault("Each sample's id is in several columns.", fix, table.name, "header")]
+        return [Fault("Each sample's id is in several columns.", fix, table.name, "option quantity")]
     noun = "row" if table.flipped else "column"
     faults = []
     for samples, columns in match.ambiguous[:EXAMPLES]:
@@ -146,9 +186,6 @@ def _ambiguities(table: Table, match: Match) -> list[Fault]:
 
 
 def _no_samples(table: Table, sheet: Sheet, selection: Selection) -> Fault:
-    for headings, fix in LONG_REPORTS.items():
-        if all(find_heading(table.header, [heading]) is not None for heading in headings):
-            return Fault("This is a long report, with a row for each run.", fix, table.name)
     names = [table.header[at] for at in selection.candidates if at and table.holds_numbers(at)]
     return Fault(
         f"None of the samples in {sheet.name} is here. The columns are {listed(names or table.header)}; "

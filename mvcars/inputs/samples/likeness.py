@@ -1,8 +1,8 @@
 """Sets of samples that are much closer to each other than to any other: copies, and repeated injections.
 
 The distance between two samples is the mean square of their difference, over features that are each scaled
-to about unit variance. Two injections of one sample differ by the technical variance alone, and two animals by
-the technical and the biological, so a ratio of distances r stands for an intraclass correlation of 1 - 1/r.
+to about unit variance. Two injections of one sample differ by the technical variance alone, and two animals
+by the technical and the biological, so a ratio of distances r is an intraclass correlation of 1 - 1/r.
 Nothing here knows the conditions: `mvcars.design.independence` judges the sets against a job's groups.
 """
 

@@ -5,12 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+from mvcars.inputs.tables.text import folded
+
 # A sample's id is looked for inside names of up to this many words.
 MOST_WORDS = 40
 
 _FOLDER = re.compile(r".*[/\\](?=.)")
 _EXTENSIONS = re.compile(
-    r"(\.?Aligned)?(\.(raw|d|dia|wiff2?|mzml|mzxml|htrms|bam|sam|cram|fastq|fq|gz|out|sorted|sortedByCoord))+$",
+    r"(\.?Aligned|_(un)?calibrated)?"
+    r"(\.(raw|d|dia|wiff2?|mzml|mzxml|mzdb(\.\w)?|xml|mgf|htrms|bam|sam|cram|fastq|fq|gz|out|sorted|sortedByCoord))+$"
+    r"|_(un)?calibrated$",
     re.IGNORECASE,
 )
 _PUNCTUATION = re.compile(r"[\W_]")
@@ -38,7 +42,12 @@ def match_columns(names: Mapping[int, str], samples: Collection[str]) -> Match:
 
 
 def _as_r_writes(name: str) -> str:
-    return _R_PREFIX.sub("", _PUNCTUATION.sub(".", name.lower()))
+    return _R_PREFIX.sub("", _PUNCTUATION.sub(".", folded(name)))
+
+
+def file_stem(name: str) -> str:
+    """A run's name without its folder and extensions. A name with no extension is no path."""
+    return _EXTENSIONS.sub("", _FOLDER.sub("", name)) if _EXTENSIONS.search(name) else name
 
 
 def _stem(name: str) -> str:
@@ -50,7 +59,7 @@ def _as_number(name: str) -> str:
     return stem.lstrip("0") if (stem := _stem(name)).isdecimal() else stem
 
 
-_SPELLINGS: tuple[Callable[[str], str], ...] = (str, str.casefold, _as_r_writes, _stem, _as_number)
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, folded, _as_r_writes, _stem, _as_number)
 
 
 def _match_whole(names: Mapping[int, str], samples: Collection[str]) -> Match:

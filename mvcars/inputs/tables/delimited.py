@@ -1,12 +1,14 @@
 """Text files: TSV, CSV and GCT, plain or gzipped."""
 
+import codecs
 import csv
 import io
 import re
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -14,16 +16,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from charset_normalizer import from_bytes
 from isal import igzip, igzip_lib
+from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
-from mvcars.inputs.limits import Limits
+from mvcars.inputs.limits import Limits, check_expansion
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.layout import (
     FEWEST_HEAD_ROWS,
     HEAD_ROWS,
     WIDE,
     Layout,
-    Row,
     find_layout,
     from_columns,
     from_rows,
@@ -31,9 +33,10 @@ from mvcars.inputs.tables.layout import (
     take_head,
 )
 from mvcars.inputs.tables.numerals import MAYBE_THOUSANDS, MISSING
-from mvcars.inputs.tables.table import Expected, Table
-from mvcars.inputs.tables.text import mask
+from mvcars.inputs.tables.table import Expected, Row, Table, in_batches
+from mvcars.inputs.tables.text import from_strings, mask
 from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import quoted
 
 # A file up to this size is unpacked once. A larger one is first measured, in pieces that fit the cache.
 KEPT_BYTES = 32 * 2**20
@@ -43,9 +46,11 @@ HEAD_BYTES = 2**15
 # Arrow makes an array for each column of each block, so blocks grow with the columns.
 BLOCK_BYTES = 2**20
 BLOCK_BYTES_PER_COLUMN = 2**13
+STREAM_BYTES = 2**22
 # What labs' computers write. A wider choice mistakes one Western code page for another.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
+_GZIP = b"\x1f\x8b"
 _QUOTED = re.compile(rb'(?<![^\t,;| \r\n])"(?:[^"]++|"")*+"')
 _LINE = re.compile(rb'(?:[^"\r\n]++|%s|")++' % _QUOTED.pattern)
 _INTEGER = re.compile(r"-?(0|[1-9]\d*)")
@@ -56,48 +61,134 @@ _MAYBE_THOUSANDS = re.compile(MAYBE_THOUSANDS)
 csv.field_size_limit(2**31 - 1)
 
 
-def read_delimited(source: Source, expected: Expected, limits: Limits, *, gzipped: bool) -> Table:
-    name = source.name
-    try:
-        data, separator = _load(name, partial(igzip.open if gzipped else open, source.path, "rb"), limits)
-    except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
-        cause = f"The gzip file is damaged or cut short ({error})."
-        raise InputError(Fault(cause, "Copy it again.", name)) from None
-    data = to_utf8(name, data)
+def read_delimited(source: Source, expected: Expected, limits: Limits, separator: str | None = None) -> Table:
+    with _unpacked(source) as stream:
+        data = stream.read(KEPT_BYTES)
+    found, columns, above = _shape(data)
+    separator = separator or found
+    if (
+        len(data) == KEPT_BYTES
+        and columns
+        and (report := _long_report(source, data, separator, expected, limits))
+    ):
+        return report
+    size = _measure(source, data, separator, columns, above, limits)
+    if not columns:
+        raise no_table(source.name)
+    if size > len(data):
+        with _unpacked(source) as stream:
+            data = stream.read(size)
+    data, _ = decoded(source.name, data)
 
-    def rows() -> Iterator[Row]:
-        lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-        return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
-
-    layout = find_layout(name, take_head(rows()), expected)
-    table = _read_rectangle(name, data, separator, layout, expected) or from_rows(name, rows(), expected)
+    name, head = source.name, take_head(_rows(data, separator))
+    if read_framed := expected.framed(head):
+        return read_framed(name, _rows(data, separator))
+    layout = find_layout(name, head, expected)
+    table = _read_rectangle(name, data, separator, layout, expected)
+    table = table or from_rows(name, _rows(data, separator), expected)
     if b'"' in data and not table.flipped:
         _check_quotes(table, separator)
     return table
 
 
-def _load(name: str, open_bytes: Callable[[], IO[Any]], limits: Limits) -> tuple[bytes, str]:
-    """The file's bytes and its separator, once it is known to be within the limits."""
-    with open_bytes() as stream:
-        first = stream.read(KEPT_BYTES)
-        separator, columns, above = _shape(first)
-        size, totals = 0, np.zeros(3, int)
-        kept = (memoryview(first)[start : start + PIECE_BYTES] for start in range(0, len(first), PIECE_BYTES))
-        for piece in chain(kept, iter(partial(stream.read, PIECE_BYTES), b"")):
+def first_bytes(source: Source, size: int) -> bytes:
+    with _unpacked(source) as stream:
+        return bytes(stream.read(size))
+
+
+def decoded(name: str, data: bytes) -> tuple[bytes, str]:
+    """The text in UTF-8, and the encoding that it had."""
+    # Numbers look like noise to the check for garbled text, so that is off. Valid UTF-8 always wins, since
+    # the library's own `best` reads a short file with TNF-α as Windows-1252.
+    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, enable_fallback=False)
+    reading = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if reading is None or "\0" in str(reading):
+        fix = "Save it as TSV or CSV in UTF-8, as xlsx, or as Parquet. Of archives, only gzip is read."
+        raise InputError(Fault("This is not a text file in a known encoding.", fix, name))
+    return str(reading).encode(), reading.encoding
+
+
+@contextmanager
+def _unpacked(source: Source) -> Iterator[IO[Any]]:
+    with source.path.open("rb") as file:
+        try:
+            yield igzip.open(file) if file.peek(2).startswith(_GZIP) else file
+        except (igzip.BadGzipFile, EOFError, igzip_lib.IsalError) as error:  # type: ignore[misc]
+            cause = f"The gzip file is damaged or cut short ({error})."
+            raise InputError(Fault(cause, "Copy it again.", source.name)) from None
+
+
+def _rows(data: bytes, separator: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
+
+
+def _pieces(source: Source, start: bytes, limits: Limits) -> Iterator[NDArray[np.uint8]]:
+    """The unpacked bytes, within the limits on time and expansion. `start` is the first KEPT_BYTES."""
+    size, packed, began = 0, source.path.stat().st_size, time.monotonic()
+    with io.BytesIO(start) if len(start) < KEPT_BYTES else _unpacked(source) as stream:
+        for piece in iter(partial(stream.read, PIECE_BYTES), b""):
             size += len(piece)
-            codes = np.frombuffer(piece, np.uint8)
-            totals += [np.count_nonzero(codes == ord(mark)) for mark in ("\n", "\r", separator)]
-            line_feeds, returns, separators = totals.tolist()
-            limits.check("bytes_unpacked", size, name)
-            limits.check_shape(max(line_feeds, returns) - above, columns, name)
-            # Rows may be longer than the first ones. Half leaves room for separators inside text.
-            limits.check("cells", separators // 2 if columns else 0, name)
-    if not columns:
-        raise no_table(name)
-    if size == len(first):
-        return first, separator
-    with open_bytes() as stream:
-        return stream.read(size), separator
+            check_expansion(size, packed, source.name)
+            limits.check("seconds", time.monotonic() - began, source.name)
+            yield np.frombuffer(piece, np.uint8)
+
+
+def _measure(source: Source, start: bytes, separator: str, columns: int, above: int, limits: Limits) -> int:
+    """The file's size once unpacked, if it is within the limits."""
+    size = in_line = 0
+    totals = np.zeros(3, int)
+    for piece in _pieces(source, start, limits):
+        counts = [int(np.count_nonzero(piece == ord(mark))) for mark in ("\n", "\r", separator)]
+        size, totals = size + len(piece), totals + counts
+        in_line = 0 if counts[0] or counts[1] else in_line + counts[2]
+        line_feeds, returns, separators = map(int, totals)
+        limits.check("bytes_unpacked", size, source.name)
+        limits.check_shape(max(line_feeds, returns) - above, columns, source.name)
+        limits.check_shape(1, in_line, source.name)
+        # Rows may be longer than the first ones. Half leaves room for separators inside text.
+        limits.check("cells", separators // 2 if columns else 0, source.name)
+    return size
+
+
+def _long_report(
+    source: Source, start: bytes, separator: str, expected: Expected, limits: Limits
+) -> Table | None:
+    """A large long report, as a stream."""
+    name = source.name
+    end = max(start.rfind(b"\n", 0, BLOCK_BYTES), 0)
+    opening, encoding = decoded(name, start[: end + end % 2])  # whole lines, and whole characters of UTF-16
+    head = take_head(_rows(opening, separator))
+    if not head or not any(map(expected.is_long, head[:FEWEST_HEAD_ROWS])):
+        return None
+    layout = find_layout(name, head, expected)
+    if not expected.is_long(layout.header):
+        return None
+    rows = -layout.start
+    for piece in _pieces(source, start, limits):
+        rows += int(np.count_nonzero(piece == ord("\n")))
+        limits.check("report_rows", rows, name)
+
+    header, names = layout.header, [str(at) for at in range(len(layout.header))]
+    codec = codecs.lookup(encoding).name
+    reading = arrow_csv.ReadOptions(
+        block_size=STREAM_BYTES, column_names=names, skip_rows=layout.start, encoding=codec
+    )
+
+    parsing = arrow_csv.ParseOptions(delimiter=separator)
+
+    def stream(columns: list[int]) -> Iterator[Table]:
+        text = {names[at]: pa.large_string() for at in columns}
+        converting = arrow_csv.ConvertOptions(include_columns=list(text), column_types=text)
+        with _unpacked(source) as file:
+            try:
+                parts = arrow_csv.open_csv(file, reading, parsing, converting)
+                yield from in_batches(name, [header[at] for at in columns], parts, layout.start + 1)
+            except (pa.ArrowInvalid, UnicodeError) as error:
+                cause = f"The report is damaged or cut short ({quoted(error)})."
+                raise InputError(Fault(cause, "Copy or export it again, in UTF-8.", name)) from None
+
+    return Table(name, header, [from_strings([])] * len(header), stream=stream)
 
 
 def _shape(start: bytes) -> tuple[str, int, int]:
@@ -125,16 +216,6 @@ def _shape(start: bytes) -> tuple[str, int, int]:
     separator = max(agreeing, key=merit)
     [(width, _)] = widths[separator].most_common(1)
     return separator, width, 1 + next(at for at, n in enumerate(counts[separator]) if n >= width - 1)
-
-
-def to_utf8(name: str, data: bytes) -> bytes:
-    # Numbers look like noise to the check for garbled text, so that is off, and valid UTF-8 always wins.
-    readings = from_bytes(data, cp_isolation=ENCODINGS, threshold=np.inf, enable_fallback=False)
-    text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding), default="\0"))
-    if "\0" in text:
-        fix = "Save it as TSV or CSV in UTF-8, as xlsx, or as Parquet. Of archives, only gzip is read."
-        raise InputError(Fault("This is not a text file in a known encoding.", fix, name))
-    return text.encode()
 
 
 def _read_rectangle(

@@ -1,5 +1,6 @@
 """Any input as a table, and its fingerprint. A file's first bytes tell its format, not its name."""
 
+import filecmp
 import hashlib
 import json
 from collections.abc import Mapping
@@ -11,13 +12,14 @@ import pyarrow as pa
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
+from mvcars.inputs.tables.annotated import AnnData, from_anndata, is_anndata, read_h5ad
 from mvcars.inputs.tables.table import Expected, Table, from_frame
 from mvcars.inputs.tables.text import as_text, utf8_bytes
 from mvcars.model.errors import Fault, InputError
 
-Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any]
+Input: TypeAlias = Source | pd.DataFrame | pd.Series | Mapping[Any, Any] | AnnData
 
-_GZIP = b"\x1f\x8b"
+_HDF5 = b"\x89HDF"
 _ZIP = b"PK\x03\x04"
 _PARQUET = b"PAR1"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -27,6 +29,8 @@ def open_table(given: Input, role: str, expected: Expected, limits: Limits) -> T
     """Messages call a file by its name, and anything else by its role."""
     if isinstance(given, Source):
         return _read_file(given, expected, limits)
+    if is_anndata(given):
+        return from_anndata(role, given, expected, limits)
     if isinstance(given, Mapping) and not expected.matrix:
         given = pd.Series(dict(given), dtype=object)
     if isinstance(given, pd.Series) and not expected.matrix:
@@ -34,6 +38,22 @@ def open_table(given: Input, role: str, expected: Expected, limits: Limits) -> T
     if not isinstance(given, pd.DataFrame):
         raise InputError(Fault(f"This is a {type(given).__name__}.", "Give a pandas DataFrame.", role))
     return _read_frame(role, given, expected, limits)
+
+
+def is_same(one: Input, other: Input) -> bool:
+    """Whether two inputs are one object, or files with the same bytes."""
+    if isinstance(one, Source) and isinstance(other, Source):
+        return one.path == other.path or filecmp.cmp(one.path, other.path, shallow=False)
+    return one is other
+
+
+def is_workbook(given: Input) -> bool:
+    return isinstance(given, Source) and _magic(given) == _ZIP
+
+
+def _magic(source: Source) -> bytes:
+    with source.path.open("rb") as file:
+        return file.read(4)
 
 
 def fingerprint(given: Input, table: Table) -> str:
@@ -55,7 +75,10 @@ def fingerprint(given: Input, table: Table) -> str:
 
 
 def _read_frame(name: str, frame: pd.DataFrame, expected: Expected, limits: Limits) -> Table:
-    limits.check_shape(*frame.shape, name)
+    if expected.is_long([str(label) for label in (frame.index.name, *frame.columns.tolist())]):
+        limits.check("report_rows", len(frame), name)
+    else:
+        limits.check_shape(*frame.shape, name)
     if not len(frame) or (expected.matrix and frame.empty):
         raise InputError(Fault("The table is empty.", "Give it rows and columns.", name))
     return from_frame(name, frame, values_only=expected.matrix)
@@ -63,34 +86,21 @@ def _read_frame(name: str, frame: pd.DataFrame, expected: Expected, limits: Limi
 
 def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
     # Each reader is loaded when it is needed, so that `analyze` on DataFrames waits for none.
-    limits.check("bytes_unpacked", source.path.stat().st_size, source.name)
-    with source.path.open("rb") as file:
-        magic = file.read(4)
+    magic = _magic(source)
     if magic == _PARQUET:
-        return _read_frame(source.name, _read_parquet(source, limits), expected, limits)
+        from mvcars.inputs.tables.parquet import read_parquet
+
+        found = read_parquet(source, expected, limits)
+        return found if isinstance(found, Table) else _read_frame(source.name, found, expected, limits)
     if magic == _ZIP:
         from mvcars.inputs.tables.workbook import read_workbook
 
         return read_workbook(source, expected, limits)
+    if magic == _HDF5:
+        return read_h5ad(source, expected, limits)
     if magic == _OLD_OFFICE:
         cause = "This is a workbook in the old xls format, or one with a password."
         raise InputError(Fault(cause, "Save it as xlsx with no password, or as CSV.", source.name))
     from mvcars.inputs.tables.delimited import read_delimited
 
-    return read_delimited(source, expected, limits, gzipped=magic.startswith(_GZIP))
-
-
-def _read_parquet(source: Source, limits: Limits) -> pd.DataFrame:
-    from pyarrow import parquet
-
-    try:
-        with parquet.ParquetFile(source.path) as file:
-            declared = file.metadata
-            limits.check_shape(declared.num_rows, declared.num_columns - 1, source.name)
-            groups = map(declared.row_group, range(declared.num_row_groups))
-            limits.check("bytes_unpacked", sum(group.total_byte_size for group in groups), source.name)
-            frame: pd.DataFrame = file.read(use_threads=False).to_pandas(use_threads=False)
-    except (pa.ArrowException, OSError) as error:
-        cause = f"The Parquet file is damaged or cut short ({str(error).strip()})."
-        raise InputError(Fault(cause, "Copy or write it again.", source.name)) from None
-    return frame
+    return read_delimited(source, expected, limits)

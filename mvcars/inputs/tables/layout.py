@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mvcars.inputs.tables.numerals import NUMERAL, Cells
-from mvcars.inputs.tables.table import Expected, Table
+from mvcars.inputs.tables.table import Expected, Row, Table
 from mvcars.inputs.tables.text import as_text, from_strings, is_empty, mask
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import EXAMPLES, counted, listed, quoted
@@ -29,8 +29,6 @@ BATCH_CELLS = 500_000
 
 _NUMERAL = re.compile(NUMERAL)
 _PROSE = re.compile(r"^\W*$|^\D+ ")
-
-Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -70,6 +68,8 @@ def find_layout(name: str, head: list[Row], expected: Expected) -> Layout:
         header = header + [""] * extra
     elif extra < 0 and not any(header[extra:]):
         header = header[:extra]
+    if expected.matrix:
+        header = _with_block_titles(header, [row for number, row in rows.items() if number < at])
     if len(header) > WIDE and not expected.matrix:
         raise LimitError(Fault(f"This is past the limit of {WIDE:,} columns.", "Send fewer.", name))
     return Layout(header, at + 1, body)
@@ -130,6 +130,22 @@ def _gct_layout(name: str, head: list[Row]) -> Layout:
         raise InputError(Fault("A GCT file's second line holds its size.", fix, name, "row 2"))
     start = 3 + (int(sizes[3]) if len(sizes) > 3 else 0)  # version 1.3 has rows about the samples
     return Layout([cell.strip() for cell in head[2]], start, head[start:], "GCT", int(sizes[0]))
+
+
+def _with_block_titles(header: Row, above: list[Row]) -> Row:
+    """Where the samples' names repeat in blocks, as Progenesis's do, each with the title over its block."""
+    times = Counter(filter(None, header))
+    if not above or sum(count > 1 for count in times.values()) < 2:
+        return header
+    for row in above:
+        starts = np.maximum.accumulate([at if at < len(row) and row[at] else 0 for at in range(len(header))])
+        titles = [row[start] for start in starts.tolist()]
+        named = [
+            f"{titles[at]} {name}".strip() if times[name] > 1 else name for at, name in enumerate(header)
+        ]
+        if len(set(filter(None, named))) == times.total():
+            return named
+    return header
 
 
 def _is_comment(row: Row) -> bool:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.tables.text import Text, mask
+from mvcars.inputs.tables.text import Text, mask, matching
 
 # Any other word may hide a typing error or a shifted column. Case does not matter.
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "-Inf")
@@ -47,6 +47,8 @@ class Numbers:
 
 def parse_numbers(cells: Cells) -> Numbers:
     """Read cells that were written together, and so must share a decimal mark."""
+    with suppress(pa.ArrowInvalid):
+        return Numbers(_floats(cells), _maybe_thousands(cells, "."))
     text = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
     text = pc.if_else(pc.is_in(text, _MISSING), None, text)
     with suppress(pa.ArrowInvalid):
@@ -58,7 +60,7 @@ def parse_numbers(cells: Cells) -> Numbers:
 
 def is_numeral(text: Text) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """The cells that look like numbers in any style, and those that hold other words than `MISSING`."""
-    numbers = _matching(text, _ANY_STYLE)
+    numbers = matching(text, _ANY_STYLE)
     return numbers, ~numbers & ~mask(pc.is_in(pc.ascii_lower(text), _MISSING))
 
 
@@ -66,16 +68,12 @@ def _floats(text: Cells) -> NDArray[np.float64]:
     return np.asarray(text.cast(pa.float64()))
 
 
-def _matching(text: Cells, pattern: str) -> NDArray[np.bool_]:
-    return mask(pc.match_substring_regex(text, pattern))
-
-
 def _parse_local_style(text: Cells) -> Numbers:
     text = pc.replace_substring(text, "−", "-")
-    odd = mask(text.is_valid()) & ~_matching(text, NUMERAL)
+    odd = mask(text.is_valid()) & ~matching(text, NUMERAL)
     if odd.any():
         text = _without_thousands(text)
-        odd &= ~_matching(text, NUMERAL)
+        odd &= ~matching(text, NUMERAL)
         text = pc.if_else(odd, None, text)
     fix = "Write a number, or leave the cell empty or NA if the value is missing."
     unreadable = [Unreadable(np.flatnonzero(odd), "is not a number.", fix)] if odd.any() else []
@@ -93,10 +91,10 @@ def _parse_local_style(text: Cells) -> Numbers:
 
 def _without_thousands(text: Cells) -> Cells:
     """Take out separators of thousands, if cells such as 1,234.5 or 1.234.567 show which mark they are."""
-    text = pc.if_else(_matching(text, _SPACED), pc.replace_substring_regex(text, r"[^\d.,+-]", ""), text)
+    text = pc.if_else(matching(text, _SPACED), pc.replace_substring_regex(text, r"[^\d.,+-]", ""), text)
     for separator, decimal in (",.", ".,"):
-        grouped = _matching(text, rf"^[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+([{decimal}]\d*)?$")
-        proofs = np.count_nonzero(grouped & ~_matching(text, MAYBE_THOUSANDS))
+        grouped = matching(text, rf"^[+-]?[1-9]\d{{0,2}}([{separator}]\d{{3}})+([{decimal}]\d*)?$")
+        proofs = np.count_nonzero(grouped & ~matching(text, MAYBE_THOUSANDS))
         consistent = np.array_equal(grouped, mask(pc.match_substring(text, separator)))
         # One stray 1.234.567 must not turn a table of 21.345s into thousands.
         if consistent and proofs > PROOF_SHARE * np.count_nonzero(grouped):
@@ -108,11 +106,11 @@ def _maybe_thousands(text: Cells, mark: str) -> list[Unreadable]:
     """Cells such as 1,234 among cells such as 987, where the mark may as well separate thousands."""
     for part in (text[:GLANCE], text):
         marked = mask(pc.match_substring(part, mark))
-        if not _matching(part.filter(marked), MAYBE_THOUSANDS).all():
+        if not matching(part.filter(marked), MAYBE_THOUSANDS).all():
             return []
     if not marked.any():
         return []
-    if np.count_nonzero(_matching(text, r"^[+-]?[1-9]\d{0,2}$")) < BARE_INTEGERS:
+    if np.count_nonzero(matching(text, r"^[+-]?[1-9]\d{0,2}$")) < BARE_INTEGERS:
         return []
     cause = f"can be read in two ways: its {_MARKS[mark]} may mark decimals or thousands."
     fix = "Save the numbers with no separator of thousands, or with other than three decimals."

@@ -1,7 +1,8 @@
 """A rectangle of cells under a header, whichever file or DataFrame it came from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from mvcars.inputs.tables.numerals import GLANCE, Cells, Unreadable, is_numeral,
 from mvcars.inputs.tables.text import Text, as_text, from_strings, is_empty
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
+
+BATCH_BYTES = 96 * 2**20
+
+Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,17 @@ class Table:
     flipped: bool = False  # its rows are the file's columns
     format: str = "matrix"
     notes: list[str] = field(default_factory=list)  # what was passed over in reading it
+    about: "Table | None" = None  # what the file says of its samples, as a sheet
+    first_sample: int | None = (
+        None  # where the file itself shows that the samples are the columns from here on
+    )
+    layers: tuple[str, ...] = ()  # the matrices that the file holds, with the one that was read first
+    worksheets: tuple[str, ...] = ()  # likewise
+    # A long report may be too large to hold. The table is then empty, and this gives some columns' rows.
+    stream: Callable[[list[int]], Iterator["Table"]] | None = None
+
+    def batches(self, columns: list[int]) -> Iterator["Table"]:
+        return self.stream(columns) if self.stream else iter([self.select(columns)])
 
     @property
     def height(self) -> int:
@@ -93,9 +109,10 @@ class Table:
         cells = [self.cells(column) for column in columns]
         return replace(self, header=[self.header[column] for column in columns], columns=cells, block=None)
 
-    def first_rows(self, rows: int) -> "Table":
-        block = None if self.block is None else self.block[:rows]
-        return replace(self, columns=[cells[:rows] for cells in self.columns], block=block)
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        block = None if self.block is None else self.block[rows]
+        lines = rows + 1 if self.lines is None else self.lines[rows]
+        return replace(self, columns=[cells.take(rows) for cells in self.columns], block=block, lines=lines)
 
     def transposed(self) -> "Table":
         """The table with its first column as the header."""
@@ -115,6 +132,12 @@ class Expected:
 
     recognise: Callable[[list[str]], int]  # how many cells of a row belong in the header
     matrix: bool = False
+    is_long: Callable[[list[str]], bool] = lambda header: False  # has a row for each sample and feature
+    # For a file with a frame of its own, known by its first rows: the function that reads all its rows.
+    framed: Callable[[list[Row]], Callable[[str, Iterator[Row]], Table] | None] = lambda head: None
+    fit: Callable[[Table], float] = lambda table: 1  # from 0 to 1, to choose among worksheets
+    worksheet: str | None = None
+    layer: str | None = None
 
 
 def from_frame(name: str, frame: pd.DataFrame, *, values_only: bool = False) -> Table:
@@ -129,6 +152,27 @@ def from_frame(name: str, frame: pd.DataFrame, *, values_only: bool = False) -> 
         block = frame.to_numpy(np.float64, na_value=np.nan)
         return Table(name, header, [ids], block, indexed=indexed)
     return Table(name, header, [ids, *(_to_arrow(column) for _, column in frame.items())], indexed=indexed)
+
+
+def from_text(name: str, columns: dict[str, list[str]]) -> Table:
+    """A small table whose first column holds the ids."""
+    return Table(name, list(columns), list(map(from_strings, columns.values())), indexed=True)
+
+
+def in_batches(
+    name: str, header: list[str], parts: Iterable[pa.RecordBatch], line: int = 1
+) -> Iterator[Table]:
+    """A stream's parts, as tables of a size that is quick to work on. `line` is the first row's number."""
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for part in chain(parts, [None]):
+        if part is not None:
+            held.append(part)
+            size += part.nbytes
+        if held and (part is None or size > BATCH_BYTES):
+            batch = pa.Table.from_batches(held)
+            yield Table(name, header, batch.columns, lines=np.arange(line, line + len(batch)))
+            held, size, line = [], 0, line + len(batch)
 
 
 def is_row_numbers(table: Table, column: int) -> bool:

@@ -1,6 +1,7 @@
 """Columns of text. They are Arrow arrays, so that a million ids cost no Python loop."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import TypeAlias
@@ -77,13 +78,16 @@ def repeated(text: Text) -> list[str]:
     return sorted(texts.filter(pc.greater(counts, 1)).to_pylist())
 
 
-def starting_with(text: Text, prefixes: tuple[str, ...]) -> dict[int, str]:
-    """The cells that start with one of the prefixes, by row. Each prefix has at least four bytes."""
-    starts = np.array([int.from_bytes(prefix.encode()[:4], "little") for prefix in prefixes], np.uint32)
-    characters, bounds = utf8_bytes(text)
-    suspects = np.flatnonzero(np.isin(_words(characters)[bounds[:-1]].astype(np.uint32), starts))
-    cells = zip(suspects.tolist(), text.take(suspects).to_pylist(), strict=True)
-    return {row: cell for row, cell in cells if cell.startswith(prefixes)}
+def matching(text: pa.Array | pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    return mask(pc.match_substring_regex(text, pattern))
+
+
+def joined(*parts: Text | str, between: str = "") -> Text:
+    """The parts end to end, in each row."""
+    texts = (
+        pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, between)
+    )
+    return pc.binary_join_element_wise(*texts)
 
 
 def examples(names: Text) -> str:
@@ -98,6 +102,11 @@ def to_index(text: Text) -> pd.Index:
 def to_frame(columns: Mapping[str, Text], rows: int) -> pd.DataFrame:
     arrays = {name: pd.array(text, dtype=_STR) for name, text in columns.items()}
     return pd.DataFrame(arrays, pd.RangeIndex(rows), copy=False)
+
+
+def folded(name: str) -> str:
+    """A name in one case and Unicode form."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 @lru_cache(maxsize=4096)
