@@ -6,7 +6,17 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mvcars.model.errors import Fault, LimitError
 
-Limit = Literal["bytes_sent", "bytes_unpacked", "features", "samples", "cells", "report_rows", "seconds", "gene_sets", "gene_set_bytes"]
+Limit = Literal[
+    "bytes_sent",
+    "bytes_unpacked",
+    "features",
+    "samples",
+    "cells",
+    "report_rows",
+    "seconds",
+    "gene_sets",
+    "gene_set_bytes",
+]
 
 # A file may unpack to this many bytes whatever its own size. Past that, real tables are 3 to 30 times their
 # packed size, so that one of many more times is damaged or hostile.

@@ -98,7 +98,14 @@ def read_payload(payload: DatasetPayload, limits: Limits | None = None) -> Datas
         parents = {UNNAMED: parents}
     facts = None if payload.feature_data is None else _records("feature_data", payload.feature_data)
     return read_dataset(
-        primary, _records("samples", payload.samples), auxiliary, parents, facts, payload, limits, payload.gene_sets
+        primary,
+        _records("samples", payload.samples),
+        auxiliary,
+        parents,
+        facts,
+        payload,
+        limits,
+        payload.gene_sets,
     )
 
 
