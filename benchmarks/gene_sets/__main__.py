@@ -1,0 +1,106 @@
+"""Prints the gene-set test's false discovery rate, what it finds in a real comparison, and its time."""
+
+import argparse
+import time
+import timeit
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.gene_sets.fry import run_fry, suits
+from benchmarks.gene_sets.trials import TRIALS, Trial, groups, microsatellites
+from benchmarks.scorecard.cohorts import add_data_option
+from mvcars.analysis import analyze_dataset
+from mvcars.inputs.gmt import read_gene_sets
+from mvcars.inputs.limits import Limits
+from mvcars.model.findings import Findings
+from mvcars.model.options import Options
+
+ALPHA = 0.05
+SMALL_P = 0.01
+
+
+def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: bool) -> None:
+    print(
+        f"| row | FDR | p < {SMALL_P} | true sets | fry's FDR | p < {SMALL_P} | true sets |\n{'| --- ' * 7}|"
+    )
+    for name in names:
+        rng = np.random.default_rng(zlib.crc32(name.encode()))
+        trials = [TRIALS[name](folder, rng) for _ in range(splits)]
+        ours = [
+            trial.analyze().gene_sets[["p_value", "q_value"]].set_axis(["p", "q"], axis=1) for trial in trials
+        ]
+        compared = with_fry and suits(trials[0]) and trials[0].values.index.isin(trials[0].sets.genes).any()
+        theirs = _figures(trials, run_fry(trials)) if compared else "| |"
+        print(f"| `{name}` | {_figures(trials, ours)} | {theirs} |", flush=True)
+
+
+def _figures(trials: list[Trial], answers: list[pd.DataFrame]) -> str:
+    """The mean wrong share of the discoveries, the share of small p-values among the unchanged sets, and the true."""
+    rows = []
+    for trial, answer in zip(trials, answers, strict=True):
+        true, found = answer.index.isin(trial.changed), answer["q"] <= ALPHA
+        rows.append(
+            [
+                (found & ~true).sum() / max(found.sum(), 1),
+                (answer["p"][~true] < SMALL_P).mean(),
+                (found & true).sum(),
+            ]
+        )
+    wrong, small, right = np.mean(rows, 0)
+    return f"{wrong:.3f} | {small:.3f} | {f'{right:.0f}' if trials[0].changed else ''}"
+
+
+def immune_response(folder: Path, with_fry: bool) -> None:
+    trial = microsatellites(folder)
+    result = trial.analyze()
+    print(f"\nMSI-H against MSS: {result.summary['gene_sets']}")
+    print(result.gene_sets.head(10)[["size", "direction", "stands_out", "q_value", "folded"]].to_string())
+    if with_fry:
+        [theirs] = run_fry([trial])
+        complete = replace(trial, values=trial.values.dropna()).analyze().gene_sets
+        agreement = np.log(complete["p_value"]).corr(np.log(theirs["p"]))
+        print(
+            f"On the proteins with no gap, {complete['discovery'].sum()} of {len(complete)} sets; fry finds "
+            f"{(theirs['q'] <= ALPHA).sum()} of {len(theirs)}. The log p-values correlate at {agreement:.2f}."
+        )
+
+
+def speed(folder: Path, with_fry: bool) -> None:
+    """The CPU time that the sets add to an analysis, best of five. Their sizes are drawn from the ontology's."""
+    print(f"\n| sets | samples | seconds | fry's |\n{'| --- ' * 4}|")
+    rng = np.random.default_rng(0)
+    for count, size in ((1000, 6), (10_000, 6), (100_000, 6), (10_000, 36)):
+        trial = groups(folder, rng, (size, size))
+        genes, sizes = trial.values.index.to_numpy(), rng.choice(np.diff(trial.sets.ends), count)
+        sets = {n: rng.choice(genes, each, replace=False).tolist() for n, each in enumerate(sizes)}
+        trial = replace(trial, sets=read_gene_sets(sets, Limits(), Findings()))
+        dataset, options = trial.dataset(), Options(**trial.options)
+        whole, plain = (
+            min(timeit.repeat(lambda: analyze_dataset(each, options), timer=time.process_time, number=1))  # noqa: B023
+            for each in (dataset, replace(dataset, gene_sets=()))
+        )
+        theirs = f"{run_fry([trial], runs=3)[0]['seconds'].min():.2f}" if with_fry else ""
+        print(f"| {count:,} | {2 * size} | {whole - plain:.3f} | {theirs} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--only", default="", help="the rows whose names hold this; or `immune`, or `speed`")
+    parser.add_argument("--splits", type=int, default=200)
+    parser.add_argument("--no-fry", dest="fry", action="store_false", help="leave out R")
+    given = parser.parse_args()
+    if names := [name for name in TRIALS if given.only in name]:
+        false_discoveries(given.data, names, given.splits, given.fry)
+    if given.only in ("", "immune"):
+        immune_response(given.data, given.fry)
+    if given.only in ("", "speed"):
+        speed(given.data, given.fry)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+# limma's fry on the values, design and sets in a folder. It writes the q-values, and the best of its times.
+suppressMessages(library(limma))
+for (folder in commandArgs(trailingOnly = TRUE)) {
+  design <- as.matrix(read.delim(file.path(folder, "design.tsv")))
+  values <- matrix(readBin(file.path(folder, "values"), "double", 1e8), ncol = nrow(design), byrow = TRUE)
+  members <- matrix(readBin(file.path(folder, "members"), "integer", 1e8), nrow = 2)
+  sets <- split(members[2, ], members[1, ])
+  seconds <- numeric()
+  for (run in seq_len(as.integer(Sys.getenv("RUNS")))) {
+    seconds[run] <- system.time(found <- fry(values, sets, design, sort = "none"))[["user.self"]]
+  }
+  write.table(data.frame(set = names(sets), p = found$PValue, q = found$FDR, seconds = min(seconds)),
+              file.path(folder, "found.tsv"), sep = "\t", row.names = FALSE)
+}
