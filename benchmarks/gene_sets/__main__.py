@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.gene_sets.fry import run_fry, suits
+from benchmarks.gene_sets.fry import run_fry
 from benchmarks.gene_sets.trials import TRIALS, Trial, groups, microsatellites
 from benchmarks.scorecard.cohorts import add_data_option
 from mvcars.analysis import analyze_dataset
@@ -21,6 +21,7 @@ from mvcars.model.options import Options
 
 ALPHA = 0.05
 SMALL_P = 0.01
+BESIDE_FRY = ("colon-6v6", "colon-noisier-4v16", "rat-3v3", "colon-changed-6v6")
 
 
 def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: bool) -> None:
@@ -33,13 +34,12 @@ def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: boo
         ours = [
             trial.analyze().gene_sets[["p_value", "q_value"]].set_axis(["p", "q"], axis=1) for trial in trials
         ]
-        compared = with_fry and suits(trials[0]) and trials[0].values.index.isin(trials[0].sets.genes).any()
-        theirs = _figures(trials, run_fry(trials)) if compared else "| |"
+        theirs = _figures(trials, run_fry(trials)) if with_fry and name in BESIDE_FRY else "| |"
         print(f"| `{name}` | {_figures(trials, ours)} | {theirs} |", flush=True)
 
 
 def _figures(trials: list[Trial], answers: list[pd.DataFrame]) -> str:
-    """The mean wrong share of the discoveries, the share of small p-values among the unchanged sets, and the true."""
+    """The means of: the discoveries' wrong share, the unchanged sets' share of small p, and the right."""
     rows = []
     for trial, answer in zip(trials, answers, strict=True):
         true, found = answer.index.isin(trial.changed), answer["q"] <= ALPHA
@@ -64,8 +64,8 @@ def immune_response(folder: Path, with_fry: bool) -> None:
         complete = replace(trial, values=trial.values.dropna()).analyze().gene_sets
         agreement = np.log(complete["p_value"]).corr(np.log(theirs["p"]))
         print(
-            f"On the proteins with no gap, {complete['discovery'].sum()} of {len(complete)} sets; fry finds "
-            f"{(theirs['q'] <= ALPHA).sum()} of {len(theirs)}. The log p-values correlate at {agreement:.2f}."
+            f"With no gaps, {complete['discovery'].sum()} of {len(complete)} sets; fry finds "
+            f"{(theirs['q'] <= ALPHA).sum()} of {len(theirs)}. Log p-values correlate at {agreement:.2f}."
         )
 
 
@@ -91,7 +91,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_data_option(parser)
     parser.add_argument("--only", default="", help="the rows whose names hold this; or `immune`, or `speed`")
-    parser.add_argument("--splits", type=int, default=200)
+    parser.add_argument("--splits", type=int, default=100)
     parser.add_argument("--no-fry", dest="fry", action="store_false", help="leave out R")
     given = parser.parse_args()
     if names := [name for name in TRIALS if given.only in name]:

@@ -1,4 +1,4 @@
-"""Runs limma's fry, which takes neither gaps nor a test of several coefficients."""
+"""Runs limma's fry on two groups."""
 
 import os
 import subprocess
@@ -11,15 +11,7 @@ import pandas as pd
 
 from benchmarks.gene_sets.trials import Trial
 from benchmarks.scorecard.cohorts import centred
-
-
-def suits(trial: Trial) -> bool:
-    return trial.scale == "log" and not trial.options.keys() & {
-        "comparisons",
-        "subject",
-        "rollup",
-        "hidden_factors",
-    }
+from mvcars import Options
 
 
 def run_fry(trials: Sequence[Trial], runs: int = 1) -> list[pd.DataFrame]:
@@ -36,24 +28,10 @@ def run_fry(trials: Sequence[Trial], runs: int = 1) -> list[pd.DataFrame]:
 
 def _write(trial: Trial, folder: Path) -> None:
     folder.mkdir()
-    values, sheet, options, sets = centred(trial.values.dropna()), trial.sheet, trial.options, trial.sets
-    factors = [options[name] for name in ("batch", "pair") if name in options]
-    if "slope" in options:
-        tested, others = sheet[options["slope"]], sheet[factors]
-    else:
-        compared = sheet["condition"].isin([options["reference"], options.get("treatment")])
-        tested = sheet["condition"] == options["reference"]
-        others = sheet[factors].assign(
-            other=sheet["condition"].where(~compared & ("treatment" in options), "")
-        )
-    design = pd.DataFrame({"mean": 1}, sheet.index)
-    dummies = [pd.get_dummies(column, prefix=name, drop_first=True) for name, column in others.items()]
-    pd.concat([design, *dummies, tested], axis=1).astype(float).to_csv(
-        folder / "design.tsv", sep="\t", index=False
-    )
+    values, sets, options = centred(trial.values.dropna()), trial.sets, Options(**trial.options)
     values.to_numpy(float).tofile(folder / "values")
-
+    (trial.sheet["condition"] != options.reference).to_numpy(np.int32).tofile(folder / "treated")
     rows = values.index.get_indexer(sets.genes)[sets.members]
     owners = np.repeat(np.arange(len(sets.names)), np.diff(sets.ends))
-    kept = (rows >= 0) & (np.bincount(owners, rows >= 0) >= options.get("min_set_size", 5))[owners]
+    kept = (rows >= 0) & (np.bincount(owners, rows >= 0) >= options.min_set_size)[owners]
     np.c_[owners, rows + 1][kept].astype(np.int32).tofile(folder / "members")

@@ -1,4 +1,4 @@
-"""Real samples in designs whose labels are drawn at random, so that no gene set differs unless it is made to."""
+"""Real samples with labels drawn at random, so that no gene set differs unless it is made to."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -169,8 +169,8 @@ def _rat(folder: Path, table: str) -> pd.DataFrame:
 
 @cache
 def _coexpressed(folder: Path, table: str) -> GeneSets:
-    """The rat's ids are not in the ontology, so each of its sets is a feature and the 4 to 199 that follow it most
-    closely within the groups. No sets could be more correlated, or harder for a test."""
+    """The rat's ids are not in the ontology, so each of its sets is a feature and the 4 to 199 that follow
+    it most closely within the groups."""
     values, rng = _rat(folder, table).dropna(), np.random.default_rng(0)
     if table == "rna":
         values = cohorts.centred(np.log2(values[values.min(axis=1) >= 10]))
@@ -186,7 +186,7 @@ def _coexpressed(folder: Path, table: str) -> GeneSets:
 
 
 def rats(folder: Path, rng: Rng, table: str = "matrix", others: bool = False) -> Trial:
-    """The rats of one sex and training time are split. With `others`, the nine other groups stay in the model."""
+    """The rats of one sex and training time are split. `others` keeps the nine other groups in the model."""
     values = _rat(folder, table)
     sheet = _rat(folder, "sheet").loc[values.columns]
     group = sheet["sex"] + " " + sheet["timepoint"]
@@ -198,7 +198,7 @@ def rats(folder: Path, rng: Rng, table: str = "matrix", others: bool = False) ->
 
 
 def rat_counts(folder: Path, rng: Rng) -> Trial:
-    """Two rats from each of three groups are split, with the group as their batch."""
+    """Four rats from each of three groups are split, with the group as their batch."""
     values = _rat(folder, "rna")
     sheet = _rat(folder, "sheet").loc[rng.permutation(values.columns)]
     cell = sheet["sex"] + " " + sheet["timepoint"]

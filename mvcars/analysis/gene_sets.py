@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mvcars.analysis.study import FittedStudy
-from mvcars.inputs.features.genes import match_genes
+from mvcars.inputs.features.genes import both_sides, match_genes
 from mvcars.inputs.gmt import GivenSets
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.text import Text, from_strings, to_index
@@ -22,10 +22,10 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.model.options import Options
 from mvcars.model.summary import GeneSetSummary
-from mvcars.stats.arrays import Floats, Mask, Rows
+from mvcars.stats.arrays import Floats, Rows
 from mvcars.stats.fdr import benjamini_hochberg
 from mvcars.stats.fit import Fit
-from mvcars.stats.sets import Membership, fold, null_residuals, score_test, standing
+from mvcars.stats.sets import Membership, fold, null_residuals, shift_test, standing
 
 LISTED_SETS = 5
 
@@ -78,64 +78,62 @@ class SetAnalysis:
     def test(self, hypothesis: Hypothesis, table: pd.DataFrame) -> tuple[pd.DataFrame, GeneSetSummary]:
         """`table` is the comparison's. A feature counts if it was tested on values, not on its absence."""
         study, contrast = self.study, hypothesis.contrast
-        t = np.where(table["is_bound"], np.nan, table["T"])[study.rows]
-        gene = np.where(np.isnan(t), -1, self.match.gene[study.rows])
+        residuals = null_residuals(self.fit, study.variances, contrast)
+        t = table["T"].to_numpy()[study.rows]
+        gene = np.where(np.isnan(t) | np.isnan(residuals).all(1), -1, self.match.gene[study.rows])
         membership = Membership.of(gene, self.match.protein, self.sets)
-        kept = self._large_enough(membership.sizes, hypothesis)
-        scores = membership.among(kept).scores(null_residuals(self.fit, study.variances, contrast))
-        test = score_test(scores, self.fit, contrast, study.primary.centring_error)
-        kept[kept] = test.estimable
-        membership, p = membership.among(kept), test.p[test.estimable]
-        sign = np.where((test.t < 0) & (hypothesis.kind != "joint"), -1.0, 1.0)[test.estimable]
-        found, q = standing(membership, t, sign), benjamini_hochberg(p)
+        rows = self._large_enough(membership.sizes, hypothesis)
+        p, sign = shift_test(
+            membership.among(rows), residuals, self.fit.design, contrast, study.primary.centring_error
+        )
+        tested = ~np.isnan(p)
+        rows, p, sign = rows[tested], p[tested], sign[tested]
+        membership, q = membership.among(rows), benjamini_hochberg(p)
+        found, discovery = standing(membership, t, sign), q <= study.options.alpha
+        order = np.lexsort((np.where(discovery, -found.stands_out, p), ~discovery))
+        into, best = np.arange(len(rows)), order[: discovery.sum()]
+        into[best] = best[fold(found, sign, best)]
+        distinct = discovery & (into == np.arange(len(rows)))
 
-        discovered = np.flatnonzero(q <= study.options.alpha)
-        discovered = discovered[np.argsort(-found.stands_out[discovered], kind="stable")]
-        into = np.full(len(q), -1)
-        into[discovered] = discovered[fold(found, sign, discovered)]
-        is_head = into == np.arange(len(q))
-        about, genes = self.about[kept], self.match.genes
+        about, genes = self.about.iloc[rows], self.match.genes
         features = pa.array(table.index, pa.large_string()).take(self._strongest(gene, t, len(genes)))
-        frame = pd.DataFrame(
-            {
-                "size": membership.sizes,
-                "direction": "any" if hypothesis.kind == "joint" else np.where(sign > 0, "up", "down"),
-                "stands_out": found.stands_out,
-                "p_value": p,
-                "q_value": q,
-                "discovery": into >= 0,
-                "folded": np.bincount(into[discovered], minlength=len(q)) - is_head,
-                "folded_into": about.index[into].where((into >= 0) & ~is_head),
-                "leading_genes": _joined(found.leading, genes.take(found.leading.indices)),
-                "leading_features": _joined(found.leading, features.take(found.leading.indices)),
-                "genes": _joined(found.ranked, genes.take(found.ranked.indices)),
-                "gene_ranks": _joined(found.ranked, pa.array(found.ranked.data).cast(pa.large_string())),
-                **{str(name): column.array for name, column in about.items()},
-            },
-            about.index.rename("set"),
-        ).iloc[np.lexsort((np.where(into >= 0, -found.stands_out, p), into < 0, ~is_head))]
-        summary = GeneSetSummary(
+        columns = {
+            "size": membership.sizes,
+            "direction": "any" if hypothesis.kind == "joint" else np.where(sign > 0, "up", "down"),
+            "stands_out": found.stands_out,
+            "p_value": p,
+            "q_value": q,
+            "discovery": discovery,
+            "folded": np.bincount(into[best], minlength=len(rows)) - distinct,
+            "folded_into": about.index[into].where(discovery & ~distinct),
+            "leading_genes": _joined(found.leading, genes.take(found.leading.indices)),
+            "leading_features": _joined(found.leading, features.take(found.leading.indices)),
+            "genes": _joined(found.ranked, genes.take(found.ranked.indices)),
+            "gene_ranks": _joined(found.ranked, pa.array(found.ranked.data).cast(pa.large_string())),
+            **{str(name): column.array for name, column in about.items()},
+        }
+        frame = pd.DataFrame(columns, about.index.rename("set"))
+        frame = frame.iloc[order[np.argsort(~distinct[order], kind="stable")]]
+        return frame, GeneSetSummary(
             sets=len(self.about),
             tested=len(frame),
-            discoveries=len(discovered),
-            distinct=int(is_head.sum()),
+            discoveries=len(best),
+            distinct=int(distinct.sum()),
             genes=len(np.unique(gene[gene >= 0])),
             matched_by=self.match.matched_by,
-            strongest=frame.index[: min(LISTED_SETS, is_head.sum())].tolist(),
+            strongest=frame.index[: min(LISTED_SETS, distinct.sum())].tolist(),
         )
-        return frame, summary
 
-    def _large_enough(self, sizes: Rows, hypothesis: Hypothesis) -> Mask:
-        least = self.study.options.min_set_size
-        if sizes.max() < least:
+    def _large_enough(self, sizes: Rows, hypothesis: Hypothesis) -> Rows:
+        least, largest = self.study.options.min_set_size, int(sizes.argmax())
+        if sizes[largest] < least:
             cause = (
                 f"No gene set has {least} genes that were tested in {quoted(hypothesis.name)}. The most is "
-                f"{sizes.max()}, in {quoted(self.about.index[int(sizes.argmax())])}."
+                f"{sizes[largest]}, in {quoted(self.about.index[largest])}. {both_sides(self.study.dataset)}"
             )
-            raise InputError(
-                Fault(cause, "Use other sets, or lower min_set_size.", place="option min_set_size")
-            )
-        return sizes >= least
+            fix = "Use other sets, or lower min_set_size."
+            raise InputError(Fault(cause, fix, place="option min_set_size"))
+        return np.flatnonzero(sizes >= least)
 
     def _strongest(self, gene: Rows, t: Floats, genes: int) -> Rows:
         """The primary row that speaks for each gene: that with the largest T in the gene's own direction."""

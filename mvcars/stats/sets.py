@@ -7,16 +7,21 @@ for independent finds hundreds of sets in a random split of real samples.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
 
-from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.model.design import Design
+from mvcars.stats.arrays import Floats, Rows, divide, row_medians
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import Variances, moderate, rough_variance
 from mvcars.stats.testing import Test, run_test
+
+# Only this many sets take others in, which keeps the cost linear. Nobody reads further down a list.
+MOST_HEADS = 1000
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Membership:
         """In proteins."""
         return np.rint(self.sets.sum(1)).astype(np.intp)
 
-    def among(self, kept: Mask) -> "Membership":
+    def among(self, kept: Rows) -> "Membership":
         return replace(self, sets=self.sets[kept])
 
     def scores(self, values: Floats) -> Floats:
@@ -59,7 +64,7 @@ class Membership:
 
 def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     """Features by samples: what is left of each value when all but the tested effect is fitted, in standard
-    deviations, and NaN where there is no value. For two groups it is the centred and scaled value."""
+    deviations, and NaN where there is no value or no test."""
     test = run_test(fit, replace(variances, scales=np.ones_like(variances.scales)), contrast)
     design, effect = fit.design, test.effect
     # The effect's influence is the direction in which it lies among the whitened values.
@@ -70,24 +75,39 @@ def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     if design.blocks is not None and design.has_subjects:  # put each subject's mean back into its samples
         spread = np.sqrt(1 / np.bincount(design.blocks) + 1 / design.block_shrinkage)
         left = left[: len(seen)] + (left[len(seen) :] * spread[:, None])[design.blocks]
-    return np.ascontiguousarray(np.where(seen, left, np.nan).T)
+    return np.ascontiguousarray(np.where(seen & test.estimable, left, np.nan).T)
 
 
-def score_test(scores: Floats, study: Fit, contrast: Floats, centring_error: float) -> Test:
-    """The t or F of each set's scores, in the study's own design.
+def shift_test(
+    membership: Membership, residuals: Floats, design: Design, contrast: Floats, centring_error: float
+) -> tuple[Floats, Floats]:
+    """Each set's p-value, which is NaN where its scores allow no test, and the sign of its shift.
+
+    Centring the samples on the commonest change makes an error that all the features share, that no mean of
+    them averages away, and that the scatter within the groups does not show. Centring each sample on its
+    median makes no such error, but is pulled along by real changes. So a set must pass under both.
+    """
+    test = _score_test(membership.scores(residuals), design, contrast, centring_error)
+    p, sign = np.where(test.estimable, test.p, np.nan), np.where(test.t < 0, -1.0, 1.0)
+    if centring_error:
+        other = _score_test(membership.scores(residuals - row_medians(residuals.T)), design, contrast, 0)
+        p = np.maximum(p, np.where(other.estimable & (other.t * sign > 0), other.p, 1))
+    return p, sign
+
+
+def _score_test(scores: Floats, design: Design, contrast: Floats, centring_error: float) -> Test:
+    """The t or F of each set's scores.
 
     A set's variance is not moderated: it depends on how closely the set's genes move together, and the other
-    sets tell little of that. Only the ratios of the groups' variances are borrowed. The error of the
-    normalisation is common to all the features, so no mean of them averages it away.
+    sets tell little of that. Only the ratios of the groups' variances are borrowed.
     """
     samples = scores.shape[1]
-    fit = Fit.of(Matrix(scores, np.arange(samples), np.zeros(samples)), np.arange(len(scores)), study.design)
+    fit = Fit.of(Matrix(scores, np.arange(samples), np.zeros(samples)), np.arange(len(scores)), design)
     variances = moderate(fit.squares, fit.df, [], Correlation.of(fit).mean_square)
     df = fit.df.sum(0)
     own = divide((fit.squares / variances.scales[:, None]).sum(0), df)
-    return run_test(
-        fit, replace(variances, pooled=(own + centring_error) * (own > 0), df=df.clip(1)), contrast
-    )
+    pooled = np.where(own > 0, own + centring_error, np.nan)
+    return run_test(fit, replace(variances, pooled=pooled, df=df.clip(1)), contrast)
 
 
 @dataclass(frozen=True)
@@ -130,14 +150,14 @@ def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
 
     Going down the list, a set takes in each later one of its direction whose leading members it mostly holds.
     """
-    sets, leading, sign = found.ranked[order], found.leading[order], sign[order]
-    needed, led_by = np.diff(leading.indptr) / 2, leading.T.tocsr()
-    into = np.full(len(order), -1)
-    for head in range(len(order)):
-        if into[head] < 0:
-            into[head], members = head, sets.indices[sets.indptr[head] : sets.indptr[head + 1]]
-            others, shared = np.unique(led_by[members].indices, return_counts=True)
-            into[others[(shared > needed[others]) & (into[others] < 0) & (sign[others] == sign[head])]] = head
+    sets, leading, sign = found.ranked[order], found.leading[order].tocsc(), sign[order]
+    needed, led_by = leading.sum(1) / 2, np.split(leading.indices, leading.indptr[1:-1])
+    into, free = np.arange(len(order)), np.ones(len(order), bool)
+    for head in islice((place for place in range(len(order)) if free[place]), MOST_HEADS):
+        members = sets.indices[sets.indptr[head] : sets.indptr[head + 1]]
+        shared = np.bincount(np.concatenate([led_by[member] for member in members]), minlength=len(order))
+        taken = free & (shared > needed) & (sign == sign[head])
+        into[taken], free[taken], free[head] = head, False, False
     return into
 
 

@@ -1,7 +1,7 @@
 """Which gene of the gene sets each primary feature measures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -47,13 +47,21 @@ def match_genes(dataset: Dataset) -> GeneMatch:
     for sets, own in zip(dataset.gene_sets, renumbered, strict=True):
         matched = np.isin(gene, own)
         if matched.mean() < FEWEST_MATCHED and len(np.unique(gene[matched])) < FEWEST_MATCHED * len(own):
-            raise _too_few(sets, int(matched.sum()), names)
+            raise _too_few(dataset, sets, int(matched.sum()))
     protein = np.arange(count)
     if by == ID:  # the sets may list sites
         rows = np.flatnonzero(gene >= 0)
         coarser = pc.coalesce(*(pc.if_else(pc.equal(n, ""), None, n) for n in _proteins(names))).take(rows)
         protein[gene[rows]] = count + np.asarray(pc.dictionary_encode(coarser).indices)
     return GeneMatch(written.take(positions(genes, loose_names(written))), renumbered, gene, protein, by)
+
+
+def both_sides(dataset: Dataset) -> str:
+    """Examples of the names that were to match, for a message."""
+    names = dict(_names(dataset))
+    ours = ", and ".join(f"{by}s such as {examples(names[by])}" for by in ("gene", ID) if by in names)
+    theirs = examples(_text(dataset.gene_sets[0].genes))
+    return f"The sets have genes such as {theirs}. The primary view has {ours}."
 
 
 def _names(dataset: Dataset) -> Iterator[tuple[str, Text]]:
@@ -81,14 +89,8 @@ def _text(names: pd.Index | pd.Series) -> Text:
     return as_text(pa.array(names, pa.large_string(), from_pandas=True))
 
 
-def _too_few(sets: GeneSets, matched: int, names: dict[str, Text]) -> InputError:
-    ours = "; ".join(f"{by}s such as {examples(names[by])}" for by in ("gene", ID) if by in names)
-    return InputError(
-        Fault(
-            f"These gene sets match {matched:,} of {counted(len(names[ID]), 'feature')}. "
-            f"They have genes such as {examples(_text(sets.genes))}. The primary view has {ours}.",
-            "Use sets of the same species and kind of id, or add a column `gene` to the primary table.",
-            sets.source,
-            "option gene_sets",
-        )
-    )
+def _too_few(dataset: Dataset, sets: GeneSets, matched: int) -> InputError:
+    cause = f"These gene sets match {matched:,} of {counted(len(dataset.primary.features), 'feature')}."
+    fix = "Use sets of the same species and kind of id, or add a column `gene` to the primary table."
+    cause = f"{cause} {both_sides(replace(dataset, gene_sets=(sets,)))}"
+    return InputError(Fault(cause, fix, sets.source, "option gene_sets"))
