@@ -9,7 +9,7 @@ from app import jobs, reports, results
 from app.http.problems import Problem
 from app.pages.routing import PageRoute
 from app.pages.sessions import Visitor
-from app.pages.templating import framable, page, redirect, saved_as
+from app.pages.templating import framable, record_page, redirect, saved_as
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.outputs.formats import FORMATS
 
@@ -25,7 +25,7 @@ async def analysis_page(visitor: Visitor, job_id: str) -> Response:
     job = await visitor.get(JobRecord, job_id)
     dataset = await visitor.get(DatasetRecord, job.dataset_id)
     template = "finished.html" if job.state == "succeeded" else "unfinished.html"
-    return page(visitor.request, template, job=job, dataset=dataset)
+    return await record_page(visitor, template, job=job, dataset=dataset)
 
 
 @router.get("/progress")
@@ -50,11 +50,17 @@ async def download(visitor: Visitor, job_id: str, name: str, comparison: str | N
             response = await results.ranks(visitor, job, comparison)
         case ["results", extension] if extension in FORMATS:
             response = await results.table(visitor, job, extension, comparison)
+        case ["comparisons", extension] if extension in FORMATS:
+            response = await results.side_by_side(visitor, job, extension)
+        case ["gene-sets", extension] if extension in FORMATS:
+            response = await results.gene_sets(visitor, job, extension, comparison)
         case ["normalized", extension] if extension in FORMATS:
             response = await results.normalized(visitor, job, extension)
         case _:
             raise Problem("not_found")
-    return saved_as(response, await visitor.get(DatasetRecord, job.dataset_id), comparison, name)
+    return await saved_as(
+        visitor, response, await visitor.get(DatasetRecord, job.dataset_id), comparison, name
+    )
 
 
 @router.post("/share")

@@ -27,6 +27,7 @@ class Choices:
     written: dict[str, str]  # each of those as a contrast must spell it
     ungrouped: int  # samples that lack a value in one of those columns
     baseline: str | None
+    columns: list[str]  # those that vary
     categories: list[str]  # columns in which values repeat
     numbers: list[str]
     samples: dict[str, str | None]  # each one's group, for the first MOST_SAMPLES
@@ -43,7 +44,8 @@ def offer(outline: Outline, condition: Sequence[str] | None) -> Choices:
     categories = [name for name, own in values.items() if 1 < len(own) < own.total()][:MOST_COLUMNS]
     numbers = [name for name, own in values.items() if len(own) > 1 and all(map(NUMBER.fullmatch, own))]
     if condition is None:
-        condition = [condition_column(header) or next(iter(categories), "")]
+        usual = condition_column(header)
+        condition = [usual] if usual and values[usual] else categories if len(categories) == 1 else []
     found = (header.index(name) if name in header else find_heading(header, [name]) for name in condition)
     chosen = [header[at] for at in found if at is not None]
     conditions = measured[chosen]
@@ -56,6 +58,7 @@ def offer(outline: Outline, condition: Sequence[str] | None) -> Choices:
         written={name: written(name) for name in groups},
         ungrouped=len(measured) - len(group_of),
         baseline=baseline_among(groups),
+        columns=[name for name, own in values.items() if len(own) > 1][:MOST_COLUMNS],
         categories=categories,
         numbers=numbers[:MOST_COLUMNS],
         samples={sample: group_of.get(sample) for sample in outline.samples[:MOST_SAMPLES]},

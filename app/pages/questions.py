@@ -16,9 +16,9 @@ NAMED_LINE = re.compile(r"(?P<name>[^=`]+)=(?P<expression>.*)")
 DECIMALS = ("alpha", "min_log2_fold_change")
 SINGLE = (
     *("slope", "subject", "pair", "rollup", "normalize"),
-    *(*DECIMALS, "min_values", "method", "hidden_factors", "calibrate"),
+    *(*DECIMALS, "min_values", "min_set_size", "method", "hidden_factors", "calibrate"),
 )
-SEVERAL = ("batch", "adjust", "exclude_samples")
+SEVERAL = ("batch", "adjust", "gene_set_library", "exclude_samples")
 
 
 def to_options(form: ImmutableMultiDict[str, Any], earlier: Options) -> Options:

@@ -1,20 +1,19 @@
-"""Finding earlier studies, and the page of one."""
+"""Finding earlier studies, and the pages of one."""
 
-import asyncio
-import io
+from itertools import compress
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from app import datasets
 from app.http.caller import MAX_CURSOR, Caller, Paging
-from app.pages.routing import PageRoute
+from app.pages import sheets
+from app.pages.routing import PageRoute, go_to
 from app.pages.sessions import Visitor
-from app.pages.templating import page, redirect, saved_as, study_name
+from app.pages.templating import NAME_TAG, record_page, redirect, saved_as, study_name
+from mvcars.jobs.child import Context
 from mvcars.jobs.models import DatasetRecord, JobRecord
-from mvcars.model.dataset import Outline
 from mvcars.outputs.formats import FORMATS
-from mvcars.outputs.tables import write_table
 
 router = APIRouter(route_class=PageRoute)
 
@@ -30,30 +29,48 @@ async def studies_page(
     visitor: Visitor, search: Annotated[str, Query(max_length=200)] = "", cursor: Cursor = None
 ) -> Response:
     found, following = await _search(visitor, search.casefold().split(), cursor)
-    latest = await asyncio.gather(
-        *(visitor.page(JobRecord, Paging(limit=1), dataset=dataset.id) for dataset in found)
-    )
-    studies = [(dataset, next(iter(jobs), None)) for dataset, (jobs, _) in zip(found, latest, strict=True)]
-    return page(
-        visitor.request, "studies.html", studies=studies, search=search, cursor=cursor, following=following
+    studies = []
+    for dataset in found:
+        latest, _ = await visitor.page(JobRecord, Paging(limit=1), dataset=dataset.id)
+        studies.append((dataset, next(iter(latest), None)))
+    return await record_page(
+        visitor, "studies.html", studies=studies, search=search, cursor=cursor, following=following
     )
 
 
 @router.get("/studies/{dataset_id}")
 async def study_page(visitor: Visitor, dataset_id: str, cursor: Cursor = None) -> Response:
     dataset = await visitor.get(DatasetRecord, dataset_id)
-    jobs, following = await visitor.service.records.page(
-        JobRecord, visitor.project, [f"dataset:{dataset.id}"], PAGE_SIZE, cursor
-    )
-    return page(visitor.request, "study.html", dataset=dataset, jobs=jobs, following=following)
+    jobs, older = await visitor.page(JobRecord, Paging(limit=PAGE_SIZE, cursor=cursor), dataset=dataset.id)
+    return await record_page(visitor, "study.html", dataset=dataset, jobs=jobs, older=older)
+
+
+@router.get("/studies/{dataset_id}/sheet")
+async def sheet_page(visitor: Visitor, dataset_id: str) -> Response:
+    dataset = await visitor.get(DatasetRecord, dataset_id)
+    sheet = await datasets.inspect(visitor, dataset, sheets.stored_for_editing)
+    return await record_page(visitor, "revision.html", dataset=dataset, sheet=sheet)
+
+
+@router.post("/studies/{dataset_id}/sheet")
+async def revise_sheet(
+    visitor: Visitor, dataset_id: str, name: Annotated[str, Query(max_length=190)] = ""
+) -> Response:
+    """A dataset never changes, since its jobs' reports are drawn from it. So this makes another."""
+    original, records = await visitor.get(DatasetRecord, dataset_id), visitor.service.records
+    await records.check_room(visitor.project)
+    typed = await visitor.request.body()
+    stored = await datasets.read_into_store(visitor, sheets.store_revision, original.id, typed)
+    revised = await records.add_dataset(visitor.project, stored, [NAME_TAG + name] if name else [], None)
+    return go_to(visitor.request, f"/studies/{revised.id}/compare")
 
 
 @router.get("/studies/{dataset_id}/samples.xlsx")
 async def download_sheet(visitor: Visitor, dataset_id: str) -> Response:
     """So that what was typed on the page can serve again, with other files."""
     dataset = await visitor.get(DatasetRecord, dataset_id)
-    content = await datasets.inspect(visitor, dataset, sheet_workbook)
-    return saved_as(Response(content, media_type=FORMATS["xlsx"]), dataset, "samples.xlsx")
+    content = await datasets.inspect(visitor, dataset, sheets.as_workbook)
+    return await saved_as(visitor, Response(content, media_type=FORMATS["xlsx"]), dataset, "samples.xlsx")
 
 
 @router.post("/studies/{dataset_id}/delete")
@@ -62,25 +79,24 @@ async def delete_study(visitor: Visitor, dataset_id: str) -> Response:
     return redirect(visitor.request, "/")
 
 
-def sheet_workbook(outline: Outline) -> bytes:
-    file = io.BytesIO()
-    write_table(outline.sheet.astype("str").rename_axis("sample"), "xlsx", file)
-    return file.getvalue()
+def matches(context: Context, records: list[DatasetRecord], words: list[str]) -> list[bool]:
+    """Whether each study has every word in its name, its tags or its table's file name."""
+    texts = (" ".join([study_name(each), each.understood["primary"]["file"], *each.tags]) for each in records)
+    return [all(word in text.casefold() for word in words) for text in texts]
 
 
 async def _search(
     visitor: Caller, words: list[str], cursor: int | None
 ) -> tuple[list[DatasetRecord], int | None]:
-    """The newest studies that have every word in their name, tags or file's name, and the next cursor."""
+    """The newest studies that match, and the cursor from which to go on."""
+    service = visitor.service
     found: list[DatasetRecord] = []
     for _ in range(SEARCHED_PAGES):
-        records, cursor = await visitor.service.records.page(
-            DatasetRecord, visitor.project, [], PAGE_SIZE, cursor
-        )
-        for dataset in records:
-            text = " ".join([study_name(dataset), dataset.understood["primary"]["file"], *dataset.tags])
-            if all(word in text.casefold() for word in words):
-                found.append(dataset)
+        async with service.lookups.turn(visitor.project):
+            records, cursor = await service.records.page(
+                DatasetRecord, visitor.project, [], PAGE_SIZE, cursor
+            )
+        found += compress(records, await visitor.run(service.clerks, matches, records, words))
         if cursor is None or len(found) >= PAGE_SIZE:
             break
     return found, cursor

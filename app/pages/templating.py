@@ -10,6 +10,8 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from app.http.caller import Caller
+from mvcars.jobs.child import Context
 from mvcars.jobs.models import DatasetRecord
 from mvcars.model.findings import counted
 
@@ -49,7 +51,6 @@ TEMPLATES.filters |= {
     "counted": counted,
     "some": _some,
     "study_name": study_name,
-    # A record holds as much as was uploaded, and a page's work must not grow with that.
     "at_most": lambda items, most: list(islice(items, most)),
 }
 
@@ -59,10 +60,23 @@ def root(request: Request) -> str:
     return urlsplit(request.app.state.service.settings.public_url or "").path.rstrip("/")
 
 
-def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    return HTMLResponse(_fill(None, template, _frame(request) | values), status, HEADERS)
+
+
+async def record_page(visitor: Caller, template: str, **values: Any) -> Response:
+    """A page about records. They grow with a user's input, so it is made in a capped process."""
+    html = await visitor.run(visitor.service.clerks, _fill, template, _frame(visitor.request) | values)
+    return HTMLResponse(html, headers=HEADERS)
+
+
+def _frame(request: Request) -> dict[str, Any]:
     key = getattr(request.state, "key", None)
-    html = TEMPLATES.get_template(template).render(root=root(request), project=key and key.project, **values)
-    return HTMLResponse(html, status, HEADERS)
+    return {"root": root(request), "project": key and key.project}
+
+
+def _fill(context: Context | None, template: str, values: dict[str, Any]) -> str:
+    return TEMPLATES.get_template(template).render(values)
 
 
 def framable(response: Response) -> Response:
@@ -72,12 +86,18 @@ def framable(response: Response) -> Response:
     return response
 
 
-def saved_as(response: Response, dataset: DatasetRecord, *ending: str | None) -> Response:
+async def saved_as(
+    visitor: Caller, response: Response, dataset: DatasetRecord, *ending: str | None
+) -> Response:
     """Make the response a download, named after its study."""
-    parts = (NOT_IN_FILE_NAMES.sub("_", part)[:60] for part in (study_name(dataset), *ending) if part)
-    name = quote("-".join(parts).lstrip("."))
-    response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{name}"
+    name = await visitor.run(visitor.service.clerks, _file_name, dataset, ending)
+    response.headers["Content-Disposition"] = f"attachment; filename*=UTF-8''{quote(name)}"
     return response
+
+
+def _file_name(context: Context, dataset: DatasetRecord, ending: tuple[str | None, ...]) -> str:
+    parts = (NOT_IN_FILE_NAMES.sub("_", part)[:60] for part in (study_name(dataset), *ending) if part)
+    return "-".join(parts).lstrip(".")
 
 
 def redirect(request: Request, path: str) -> RedirectResponse:

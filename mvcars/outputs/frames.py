@@ -11,7 +11,7 @@ def to_arrow(frame: pd.DataFrame) -> pa.Table:
     """The frame with its index as the first column, and nulls for NaN."""
     columns = [pa.array(frame.index.astype("str")), *(pa.array(column) for _, column in frame.items())]
     names = [str(name) for name in frame.columns]
-    ids = "set" if frame.index.name == "set" else "feature"
+    ids = str(frame.index.name) if frame.index.name in ("set", "sample") else "feature"
     while ids in names:  # a sample may have this name too
         ids += "_id"
     return pa.Table.from_arrays(columns, [ids, *names])

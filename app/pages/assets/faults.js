@@ -27,6 +27,7 @@ export function showFaults(form, faults, { focus = true } = {}) {
 
 function placeOf(fault, places) {
   const named = (name) => places.find((place) => place.dataset.faults === name);
-  const ofFile = fault.file && places.find((place) => place.dataset.file === fault.file);
+  // A workbook's faults name the worksheet after the file.
+  const ofFile = places.find(({ dataset: { file } }) => file && `${fault.file},`.startsWith(`${file},`));
   return named(fault.field) || ofFile || named("form");
 }

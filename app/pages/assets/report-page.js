@@ -1,10 +1,21 @@
-// The page around a report: makes a link to share.
+// The page around a report: keeps the report's state in the address, and makes a link to share.
 
 import { showFaults } from "./faults.js";
 import { onSubmit, say, send } from "./requests.js";
 
 const form = document.getElementById("share");
 const link = document.getElementById("link");
+
+const frame = document.querySelector("iframe");
+const fullPage = document.getElementById("full-page");
+
+fullPage.hash = location.hash;
+frame.src = fullPage.href;
+addEventListener("message", ({ source, data }) => {
+  if (source !== frame.contentWindow || typeof data?.reportHash !== "string") return;
+  fullPage.hash = data.reportHash;
+  history.replaceState(null, "", location.pathname + fullPage.hash);
+});
 
 onSubmit(form, async () => {
   const answer = await send(form.action, { body: new URLSearchParams(new FormData(form)) });

@@ -2,7 +2,8 @@
 
 import { element } from "./elements.js";
 
-const ID_HEADING = "sample";
+// A column `sample` beside the ids says which runs are one sample, and the ids then take another heading.
+const ID_HEADINGS = ["sample", "run", "id"];
 const FILE_NAME = "filled in on the page.csv";
 
 export class SheetEditor {
@@ -11,7 +12,7 @@ export class SheetEditor {
   #columns = [];
   #storageKey = null;
 
-  /** `onSamplesChange` is called when a sample is ticked or unticked. */
+  /** With `onSamplesChange`, samples can be ticked and unticked, and it is then called. */
   constructor(root, onSamplesChange) {
     this.root = root;
     this.table = root.querySelector("table");
@@ -36,7 +37,7 @@ export class SheetEditor {
 
   /** Start from the server's sheet or, with `resume`, from what was last typed for the same samples. */
   open({ samples, columns }, { resume }) {
-    this.#storageKey = `sheet ${JSON.stringify(samples.toSorted())}`;
+    this.#storageKey = `${location.pathname} ${JSON.stringify(samples.toSorted())}`;
     const typed = resume && JSON.parse(sessionStorage.getItem(this.#storageKey));
     const rowOf = (sample, at) => ({
       sample,
@@ -53,9 +54,15 @@ export class SheetEditor {
     this.root.hidden = true;
   }
 
+  /** The next study may have the same sample names and other conditions. */
+  forget() {
+    sessionStorage.removeItem(this.#storageKey);
+  }
+
   toFile() {
-    const used = this.#rows.filter((row) => row.used);
-    const lines = [[ID_HEADING, ...this.#columns], ...used.map((row) => [row.sample, ...row.cells])];
+    const taken = this.#columns.map((name) => name.toLowerCase());
+    const header = [ID_HEADINGS.find((name) => !taken.includes(name)) ?? "name", ...this.#columns];
+    const lines = [header, ...this.#rows.filter((row) => row.used).map((row) => [row.sample, ...row.cells])];
     const quoted = (cell) => `"${cell.trim().replaceAll('"', '""')}"`;
     return new File([lines.map((cells) => `${cells.map(quoted).join(",")}\n`).join("")], FILE_NAME);
   }
@@ -71,7 +78,8 @@ export class SheetEditor {
   }
 
   #draw() {
-    const headings = ["Use", "Sample"].map((text) => element("th", { scope: "col" }, text));
+    const first = this.onSamplesChange ? ["Use", "Sample"] : ["Sample"];
+    const headings = first.map((text) => element("th", { scope: "col" }, text));
     headings.push(...this.#columns.map((name, at) => this.#heading(name, at)));
     this.table.replaceChildren(
       element("thead", {}, element("tr", {}, ...headings)),
@@ -96,14 +104,20 @@ export class SheetEditor {
   }
 
   #row(row, at) {
+    const cells = this.#columns.map((_, column) => element("td", {}, this.#cell(at, column)));
+    const made = element("tr", {}, element("th", { scope: "row" }, row.sample), ...cells);
+    if (this.onSamplesChange) made.prepend(element("td", {}, this.#tick(row)));
+    return made;
+  }
+
+  #tick(row) {
     const use = element("input", { type: "checkbox", checked: row.used, ariaLabel: `Use ${row.sample}` });
     use.addEventListener("change", () => {
       row.used = use.checked;
       this.#changed();
       this.onSamplesChange();
     });
-    const cells = this.#columns.map((_, column) => element("td", {}, this.#cell(at, column)));
-    return element("tr", {}, element("td", {}, use), element("th", { scope: "row" }, row.sample), ...cells);
+    return use;
   }
 
   #cell(at, column) {
@@ -144,7 +158,7 @@ export class SheetEditor {
 
   #addColumn(input) {
     const name = input.value.trim();
-    const taken = [ID_HEADING, ...this.#columns].some((each) => each.toLowerCase() === name.toLowerCase());
+    const taken = this.#columns.some((each) => each.toLowerCase() === name.toLowerCase());
     if (!name || taken) {
       input.setCustomValidity(taken ? "There is a column of this name already." : "Type its name first.");
       input.reportValidity();

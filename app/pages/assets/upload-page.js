@@ -3,17 +3,20 @@
 import { swapIn } from "./elements.js";
 import { showFaults } from "./faults.js";
 import { FileSlots, sizeInWords } from "./file-slots.js";
+import { ReadingChoices } from "./reading-choices.js";
 import { latestOnly, onSubmit, say } from "./requests.js";
 import { SheetEditor } from "./sheet-editor.js";
 
 // Several ticks in a row are sent as one change.
 const SETTLE_MS = 600;
+const READ_OPTIONS = "#scale, #auxiliary_scale, #quantity, #worksheet";
 
 const form = document.getElementById("upload");
 const bar = form.querySelector("progress");
 const editButton = document.getElementById("edit-sheet");
 const studyName = document.getElementById("study-name");
 const server = latestOnly();
+const reading = new ReadingChoices(form);
 const slots = new FileSlots(form, filesChanged);
 const editor = new SheetEditor(document.getElementById("editor"), previewSoon);
 
@@ -24,9 +27,8 @@ let suggested = true;
 let timer;
 let previewing = Promise.resolve();
 
-offerChoices({ quantity: [], worksheet: [] });
 form.addEventListener("change", ({ target }) => {
-  if (target.tagName !== "SELECT") return;
+  if (!target.matches(READ_OPTIONS)) return;
   if (target.name === "worksheet") form.elements.quantity.value = "";
   if (suggested && ["quantity", "worksheet"].includes(target.name)) editor.close();
   preview();
@@ -47,7 +49,7 @@ function filesChanged(names) {
   if (names.includes("samples") || (suggested && names.includes("primary"))) editor.close();
   if (names.includes("primary")) {
     form.elements.scale.value = "";
-    offerChoices({ quantity: [], worksheet: [] });
+    reading.reset();
   }
   if (names.includes("auxiliary")) form.elements.auxiliary_scale.value = "";
   preview();
@@ -69,7 +71,7 @@ async function showPreview() {
   if (!answer) return;
   for (const account of form.querySelectorAll("[id^=account-]")) account.replaceChildren();
   swapIn(answer.accounts ?? "");
-  offerChoices(answer.choices ?? {});
+  reading.offer(answer.choices ?? {}, answer.faults ?? []);
   showFaults(form, answer.faults ?? [], { focus: false });
   idle(answer.accounts ? "The files have been read." : "");
 
@@ -101,8 +103,8 @@ async function save() {
   const answer = await upload(form.action, sent);
   if (!answer) return;
   if (answer.location) {
-    // The next study may have the same sample names and other conditions.
-    sessionStorage.clear();
+    editor.forget();
+    sessionStorage.removeItem(studyName.id);
     idle("");
     return location.assign(answer.location);
   }
@@ -119,7 +121,7 @@ function askForConditions(inputs) {
 
 function body() {
   const data = new FormData();
-  for (const select of form.querySelectorAll("select")) if (select.value) data.set(select.name, select.value);
+  for (const { name, value } of form.querySelectorAll(READ_OPTIONS)) if (value) data.set(name, value);
   for (const [name, file] of slots.files) data.set(name, file);
   if (editor.isOpen) data.set("samples", editor.toFile());
   return data;
@@ -144,16 +146,4 @@ async function upload(url, data) {
 function idle(text) {
   bar.hidden = true;
   say(form, text);
-}
-
-/** A list is shown only where there is something to choose. */
-function offerChoices(choices) {
-  for (const [name, values] of Object.entries(choices)) {
-    const select = form.elements[name];
-    const chosen = select.value;
-    const options = values.toSorted().map((value) => new Option(value, value, false, value === chosen));
-    select.replaceChildren(select.options[0], ...options);
-    select.value = values.includes(chosen) ? chosen : "";
-    select.closest(".field").hidden = values.length < 2;
-  }
 }

@@ -13,6 +13,11 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import READY
 from benchmarks.service.stack import PATIENCE_SECONDS, until
+from mvcars.inputs.gmt import read_gene_sets
+from mvcars.inputs.limits import Limits
+from mvcars.jobs.libraries import Libraries
+from mvcars.jobs.store import open_store
+from mvcars.model.findings import Findings
 
 MARKUP = '<img src=x onerror=alert(1)>, "é"'
 DROP = """([target, files]) => {
@@ -115,8 +120,11 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     )
     assert (len(plotted), sum(x > 2 for x in plotted)) == (300, 20)
 
+    report.locator("#search").fill("gene7")
+    expect(page).to_have_url(re.compile("#search=gene7$"))
+
     page.locator("h1 a").click()
-    _, sheet = downloaded(page, page.get_by_text("Download the sample sheet"))
+    _, sheet = downloaded(page, page.get_by_text("Download it"))
     typed = {"sample": names, "condition": ["ctrl"] * 3 + [MARKUP] * 3, "day": ["mon", "tue"] * 3}
     assert pd.read_excel(io.BytesIO(sheet), engine="openpyxl").to_dict("list") == typed
 
@@ -139,6 +147,90 @@ def test_several_files_find_their_places_and_a_sheet_is_mended_on_the_page(page,
     press(page, "Continue")
     job = run(page, lab)
     assert lab.http.get(job["links"]["results"]).content == files.tsv(reference="control")
+
+
+def test_a_workbook_is_read_as_the_person_says(page, service, lab, tmp_path):
+    names = ["a1", "a2", "a3", "b1", "b2", "b3"]
+    logs = table(names, changed=names[3:])
+    columns = pd.concat([(2**logs).add_prefix("LFQ intensity "), (logs / 4).add_prefix("iBAQ ")], axis=1)
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="xlsxwriter") as book:
+        table(["x1", "x2", "y1", "y2"], features=120).to_excel(book, sheet_name="Pilot")
+        columns.rename_axis("Protein IDs").to_excel(book, sheet_name="Main")
+    page.goto(f"{service.url}/studies/new")
+    page.get_by_label("Measurements", exact=True).set_input_files(tmp_path / "book.xlsx")
+    page.get_by_label("Worksheet").select_option("Pilot")
+    expect(page.locator(".grid tbody th")).to_have_text(["x1", "x2", "y1", "y2"])
+    page.get_by_label("Worksheet").select_option("Main")
+    expect(page.locator(".grid tbody th")).to_have_text(names)
+    page.get_by_label("Quantity").select_option("iBAQ")
+    page.get_by_label("Scale", exact=True).select_option("log10")
+    expect(page.locator("#account-primary")).to_contain_text(re.compile("Main.*iBAQ.*base 10", re.DOTALL))
+    press(page, "Continue")
+    page.wait_for_url("**/compare")
+    read = lab.http.get("/v1/datasets").json()["items"][0]["understood"]["primary"]
+    assert (read["worksheet"], read["quantity"], read["scale"]) == ("Main", "iBAQ", "log10")
+
+
+def test_a_quantity_that_only_a_fault_names_can_be_typed(page, service):
+    names = ["a1", "a2", "b1", "b2"]
+    both = pd.concat([table(names).add_suffix(" raw"), table(names).add_suffix(" scaled")], axis=1)
+    page.goto(f"{service.url}/studies/new")
+    drop(page, {"both.csv": both.to_csv(), "samples.csv": "sample,group\na1,a\na2,a\nb1,b\nb2,b\n"})
+    expect(fault(page, "quantity")).to_contain_text("'scaled'")
+    page.get_by_label("Quantity").fill("scaled")
+    page.keyboard.press("Tab")
+    expect(page.locator("#account-primary")).to_contain_text("scaled")
+    expect(page.locator(".fault")).to_have_count(0)
+
+
+def test_a_stored_sheet_is_changed_in_a_copy(page, service, lab, dataset, files):
+    page.goto(f"{service.url}/studies/{dataset}/compare")
+    page.get_by_role("link", name="Change the sample sheet").click()
+    page.get_by_label("condition of s5").fill("treated")
+    page.get_by_label("condition of s6").fill("")
+    press(page, "Continue")
+    expect(page.locator("#groups li")).to_have_text(["control 5", "treated 6"])
+    job = run(page, lab)
+    expect(page.locator("h1")).to_have_text("primary.tsv (revised)")
+    assert "s5" in job["summary"]["samples"]["treatment"] and "s6" in job["summary"]["samples"]["left_out"]
+    counts = [
+        each["understood"]["primary"]["samples_by_condition"]
+        for each in lab.http.get("/v1/datasets").json()["items"]
+    ]
+    assert counts == [{"control": 5, "treated": 6}, {"control": 6, "treated": 6}]
+
+
+def test_gene_sets_from_a_file_and_from_a_library(page, service, lab):
+    def genes(first):
+        return [f"gene{number}" for number in range(first, first + 20)]
+
+    libraries = Libraries(open_store(str(service.folder / "data/store")))
+    foreign = {"worm": [f"unc-{number}" for number in range(50)]}
+    installed = {"pages-fitting": {f"set{n}": genes(n) for n in range(20, 280, 20)}, "pages-foreign": foreign}
+    for name, sets in installed.items():
+        libraries.install(name, read_gene_sets(sets, Limits(), Findings()))
+    names = [f"{group}{number}" for group in ("wt", "ko") for number in range(5)]
+    gmt = "".join("\t".join([name, "", *genes(at)]) + "\n" for name, at in (("raised", 0), ("other", 30)))
+    try:
+        page.goto(f"{service.url}/studies/new")
+        drop(page, {"values.csv": table(names, changed=names[5:]).to_csv(), "own.gmt": gmt})
+        expect(page.locator("#account-gene_sets")).to_contain_text("2 gene sets")
+        press(page, "Continue")
+        page.get_by_label("pages-foreign").check()
+        press(page, "Run the analysis")
+        expect(page.locator(".fault")).to_contain_text("unc-")
+        page.get_by_text("Change the choices and run again").click()
+        expect(fault(page, "gene_set_library")).to_contain_text("unc-")
+        page.get_by_label("pages-foreign").uncheck()
+        page.get_by_label("pages-fitting").check()
+        run(page, lab)
+    finally:
+        for name in installed:
+            libraries.remove(name)
+    press(page, "Download")
+    _, content = downloaded(page, page.get_by_text("Gene sets (TSV)"))
+    tested = pd.read_csv(io.BytesIO(content), sep="\t", index_col="set")
+    assert (len(tested), tested["p_value"].idxmin()) == (15, "raised")
 
 
 def test_faults_stand_beside_their_fields_and_nothing_is_lost(page, service, lab, tmp_path):
@@ -184,8 +276,12 @@ def test_comparisons_come_from_the_sheets_own_values(page, service, lab):
     page.goto(f"{service.url}/studies/new")
     drop(page, {"peptides.csv": peptides.to_csv(), "samples.csv": sheet.to_csv()})
     press(page, "Continue")
+    page.wait_for_url("**/compare")
 
-    page.locator("#field-condition").get_by_label("drug").check()
+    press(page, "Run the analysis")
+    expect(fault(page, "reference")).to_be_visible()
+    for column in ("line", "drug"):
+        page.locator("#field-condition").get_by_label(column).check()
     expect(page.locator("#groups li")).to_have_text(["WT:none 4", "WT:drug 4", "KO-1:none 4", "KO-1:drug 4"])
     page.get_by_label("Reference group").select_option("WT:none")
     for label in ("Any difference", "Interaction"):
@@ -359,7 +455,6 @@ def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, stack):
         tab.get_by_role("link", name="New study").click()
         tab.wait_for_url("**/new")
         drop(tab, {"table.csv": table(["a1", "a2", "b1", "b2"]).to_csv()})
-        press(tab, "Continue")
         expect(tab.get_by_label("condition of b2")).to_have_value("b")
         tab.get_by_role("link", name="Studies").click()
         press(tab, "Try the example")

@@ -28,6 +28,7 @@ export function update(changes) {
   apply(changes);
   const chosen = Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]);
   history.replaceState(null, "", `${location.href.split("#")[0]}#${new URLSearchParams(chosen)}`);
+  parent.postMessage({ reportHash: location.hash }, "*"); // for a page that shows the report in a frame
 }
 
 export function followAddress() {
