@@ -23,7 +23,9 @@ def visitor(service):
     clients = []
 
     def make(key=None):
-        client = httpx.Client(base_url=service.url, headers={"Origin": service.url}, timeout=PATIENCE_SECONDS)
+        client = httpx.Client(
+            base_url=service.url, headers={"Origin": service.url}, timeout=PATIENCE_SECONDS, verify=False
+        )  # plain HTTP, for which loading the certificates would only take time
         clients.append(client)
         assert key is None or client.post("/sign-in", data={"key": key}).status_code == 303
         return client

@@ -220,7 +220,7 @@ def test_gene_sets_from_a_file_and_from_a_library(page, service, lab):
         press(page, "Run the analysis")
         expect(page.locator(".fault")).to_contain_text("unc-")
         page.get_by_text("Change the choices and run again").click()
-        expect(fault(page, "gene_set_library")).to_contain_text("unc-")
+        expect(fault(page, "gene_sets")).to_contain_text("unc-")
         page.get_by_label("pages-foreign").uncheck()
         page.get_by_label("pages-fitting").check()
         run(page, lab)
