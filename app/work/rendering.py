@@ -102,7 +102,7 @@ def write_ranks(sources: Sources, file: BinaryIO) -> None:
 
 
 def write_report(sources: Sources, file: BinaryIO) -> None:
-    file.write(render_report(sources.result()))
+    file.write(render_report(sources.result(), sources.asked))
 
 
 def write_t_or(sources: Sources, file: BinaryIO) -> None:

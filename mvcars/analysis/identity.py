@@ -17,7 +17,7 @@ CLEAR = 3
 TYPICAL_SHARE = 1 / 4
 # With more than this share astray, the fault is in the labels as a whole.
 MANY_ASTRAY = 1 / 4
-# Among fewer samples, one that is astray is often chance, so that it takes many to give a warning.
+# Among fewer samples, or where most do not match themselves best, one that is astray is often chance.
 SAMPLES_TO_DOUBT_ONE = 12
 
 
@@ -83,7 +83,7 @@ def doubt(matching: Matching, file: str, known_swaps: list[list[str]]) -> str | 
             f"example, {quoted(astray[0])} is most like the column {quoted(closest)}. "
             "Check the column names of both files."
         )
-    if astray and len(samples) >= SAMPLES_TO_DOUBT_ONE:
+    if astray and len(samples) >= SAMPLES_TO_DOUBT_ONE and 2 * matching["matched"] > len(samples):
         return (
             f"Samples that do not match their own profile in {file}: {listed(astray, most=10)}. "
             "Check their labels and their quality."

@@ -67,6 +67,11 @@ def takes_request(command: Callable[..., None]) -> Callable[..., None]:
         with exit_on_error():
             request = _request(**values)
             wanted.check(request.paths)
+            if wanted.gene_set_results and not (request.gene_sets or request.options.gene_set_library):
+                fix = "Give some with --gene-sets or --gene-set-library."
+                raise InputError(
+                    Fault("There are no gene sets to test.", fix, place="option gene-set-results")
+                )
             command(request, wanted, **own_values)
 
     with_request.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -11,7 +11,6 @@ from mvcars.cli.arguments import Request, takes_request
 from mvcars.cli.destinations import write_files, write_json
 from mvcars.cli.libraries import libraries_at
 from mvcars.cli.wanted import Product, Wanted
-from mvcars.model.errors import MvcarsError
 
 if TYPE_CHECKING:
     from mvcars.model.result import Result
@@ -47,8 +46,7 @@ def _write(result: "Result", product: Product, file: BinaryIO) -> None:
         case "comparisons":
             write_table(result.side_by_side(), product.extension, file)
         case "gene-sets":
-            if comparison.gene_sets is None:
-                raise MvcarsError("There are no gene sets to write. Give some with --gene-sets.")
+            assert comparison.gene_sets is not None, "the arguments were checked for gene sets"
             write_table(comparison.gene_sets, product.extension, file)
         case "normalized":
             write_table(result.normalized(), product.extension, file)

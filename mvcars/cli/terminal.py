@@ -87,6 +87,8 @@ def _print_one(summary: "Summary") -> None:
         say(f"The strongest: {', '.join(summary['strongest'])}.")
     if clearest := [each["name"] for each in summary["one_condition_only"][:NAMED_FEATURES]]:
         say(f"{wording.one_sided(summary)} The clearest: {', '.join(clearest)}.")
+    for sentence in filter(None, (wording.gene_sets(summary), wording.strongest_sets(summary))):
+        say(sentence)
 
 
 def _print_several(summary: "Summary") -> None:

@@ -67,12 +67,22 @@ FEATURE_COLUMNS = {
 SET_COLUMNS = {
     "set": Entry("The gene set's name."),
     "comparison": Entry("The comparison in which it was tested."),
-    "direction": Entry("Whether the set's genes go up or down."),
+    "direction": Entry("Whether its genes go up or down. A test of several groups has no direction."),
     "q_value": Entry("The smallest false discovery rate at which the set is a discovery.", PROBABILITY),
     "discovery": FEATURE_COLUMNS["discovery"],
-    "size": Entry("The set's genes that were tested."),
+    "stands_out": Entry(
+        "How far its genes are ahead of the others, in standard errors of a random set of its size. It puts "
+        "the discoveries in order, and is not a test.",
+        DECIMAL,
+    ),
+    "size": Entry("Its genes that were tested. A protein's sites count once."),
+    "folded_into": Entry("The set that this one mostly repeats. Keep the empty cells for a short list."),
+    "folded": Entry("How many sets mostly repeat this one."),
+    "leading_genes": Entry("The strongest genes, which together give half of the set's evidence."),
+    "leading_features": Entry("Each leading gene's strongest feature."),
     "p_value": Entry("Not corrected for the number of sets.", PROBABILITY),
-    "leading_features": Entry("The features that contribute most."),
+    "description": Entry("From the file of gene sets."),
+    "source": Entry("The file or library that the set is from."),
 }
 
 

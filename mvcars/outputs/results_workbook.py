@@ -12,6 +12,8 @@ from mvcars.outputs.glossary import FEATURE_COLUMNS, SET_COLUMNS, Entry, explain
 from mvcars.outputs.worksheets import Book
 
 ABOUT = "About"
+# These list every member of every set, in megabytes.
+FOR_PROGRAMS = ["genes", "gene_ranks"]
 # In characters.
 LABEL_WIDTH = 34
 TEXT_WIDTH = 110
@@ -31,7 +33,7 @@ def write_workbook(comparisons: Mapping[str, Comparison], file: BinaryIO) -> Non
             c.gene_sets.assign(comparison=name) for name, c in comparisons.items() if c.gene_sets is not None
         ]
         if sets:
-            _, set_columns = _add(book, "Gene sets", pd.concat(sets), SET_COLUMNS)
+            _, set_columns = _add(book, "Gene sets", pd.concat(sets).drop(columns=FOR_PROGRAMS), SET_COLUMNS)
         about = _About(book)
         about.results(comparisons, sheets)
         about.columns("The columns", explain(columns, FEATURE_COLUMNS))
@@ -79,7 +81,7 @@ class _About:
                 self._line("Warning", caution, self._warning)
         self._begin("What was found")
         for name, summary in zip(comparisons, summaries, strict=True):
-            tellings = wording.answer, wording.against_bh, wording.beyond_parent, wording.one_sided
+            tellings = wording.answer, wording.against_bh, wording.beyond_parent, wording.gene_sets
             found = " ".join(filter(None, (tell(summary) for tell in tellings)))
             self.sheet.write_url(self._row, 0, f"internal:'{sheets[name]}'!A1", self._link, sheets[name])
             self._line(None, f"{wording.question(summary)}. {found}")

@@ -100,6 +100,7 @@ def counts_by_comparison(summary: Summary) -> dict[str, list[int | None]]:
         "by BH": [each["bh_discoveries"] for each in rows],
         "one view": [each["discoveries_without_auxiliary"] if has_views else None for each in rows],
         "beyond parent": [each["beyond_parent"] for each in rows],
+        "gene sets": [each["gene_sets"]["distinct"] if "gene_sets" in each else None for each in rows],
     }
     return {name: counts for name, counts in columns.items() if any(n is not None for n in counts)}
 
@@ -165,11 +166,27 @@ def beyond_parent(summary: ComparisonSummary) -> str:
     if not summary["with_parent"]:
         return ""
     beyond = summary["beyond_parent"] or 0
-    rest = " The others may only follow it." if beyond < summary["with_parent"] else ""
+    rest = " The others may only follow it." if 0 < beyond < summary["with_parent"] else ""
     return (
         f"Of {discoveries(summary['with_parent'])} with a measured parent, {beyond:,} "
-        f"{'shows' if beyond == 1 else 'show'} a change beyond the parent’s.{rest}"
+        f"{'is' if beyond == 1 else 'are'} shown to change beyond it, that is, differently from it.{rest}"
     )
+
+
+def gene_sets(summary: ComparisonSummary) -> str:
+    if "gene_sets" not in summary:
+        return ""
+    sets = summary["gene_sets"]
+    among = f"among {counted(sets['tested'], 'tested gene set')}"
+    if not sets["discoveries"]:
+        return f"No discoveries {among}."
+    folded = f"; {sets['distinct']:,} once overlapping sets are folded together"
+    return f"{discoveries(sets['discoveries'])} {among}{folded * (sets['distinct'] < sets['discoveries'])}."
+
+
+def strongest_sets(summary: ComparisonSummary) -> str:
+    names = summary["gene_sets"]["strongest"] if "gene_sets" in summary else []
+    return f"The sets that stand out most: {'; '.join(names)}." if names else ""
 
 
 def one_sided(summary: ComparisonSummary) -> str:

@@ -16,7 +16,16 @@ SHEET_ROWS = 1_048_575
 SHEET_COLUMNS = 16_383
 NAME_LENGTH = 31
 # In characters.
-WIDTHS = {"feature": 24, "description": 44, "set": 50, "comparison": 28, "leading_features": 60, "status": 18}
+WIDTHS = {
+    "feature": 24,
+    "description": 44,
+    "set": 50,
+    "comparison": 28,
+    "leading_genes": 50,
+    "leading_features": 50,
+    "folded_into": 36,
+    "status": 18,
+}
 VALUE_WIDTH = 12
 
 

@@ -77,6 +77,42 @@ def test_every_output_at_once():
     assert f"{summary['discoveries']} discoveries" in Path("r.html").read_text("utf-8")
 
 
+@pytest.fixture
+def four_groups():
+    read("primary.tsv")[:400].to_csv("primary.tsv", sep="\t")
+    read("samples.tsv").assign(sex=["F", "M"] * 10).to_csv("samples.tsv", sep="\t")
+    return (
+        "run primary.tsv --samples samples.tsv --condition sex --condition condition --comparisons any "
+        "--comparisons 'F:treated - F:control' --comparisons 'in males=M:treated - M:control'"
+    )
+
+
+def test_several_comparisons_are_all_printed_and_none_is_lost_in_silence(four_groups):
+    done = invoke(f"{four_groups} --side-by-side all.tsv --ranks r.rnk")
+    whole, lines = read("all.tsv"), done.stderr.splitlines()
+    assert read(io.StringIO(done.stdout))["q_value"].equals(whole["any: q_value"])
+    for name in ("any", "F:treated vs F:control", "in males"):
+        tested, found = next(line for line in lines if line.startswith(name)).removeprefix(name).split()[:2]
+        assert (int(tested), int(found)) == (
+            whole[f"{name}: q_value"].count(),
+            whole[f"{name}: discovery"].sum(),
+        )
+    assert (
+        "Only 'any' is in r.rnk, standard output, and not 'F:treated vs F:control', 'in males'" in lines[-1]
+    )
+    assert "format: matrix; scale: log" in lines[0]
+
+
+def test_a_comparison_can_be_picked_or_each_given_a_file(four_groups):
+    done = invoke(f"{four_groups} -o {{comparison}}.tsv")
+    assert new_files() == {"any.tsv", "F_treated_vs_F_control.tsv", "in_males.tsv"}
+    picked = invoke(f"{four_groups} --comparison 'in males'")
+    assert picked.stdout == Path("in_males.tsv").read_text()
+    assert "Only" not in done.stderr + picked.stderr
+    unknown = invoke(f"{four_groups} --comparison males")
+    assert (unknown.exit_code, unknown.stdout, "'in males'" in unknown.stderr) == (1, "", True)
+
+
 def test_every_option_has_a_flag():
     flags = {
         flag for parameter in typer.main.get_command(app).commands["run"].params for flag in parameter.opts
@@ -114,6 +150,8 @@ def test_options_and_named_views_reach_the_analysis():
         (f"{BASE} --auxiliary auxiliary.tsv --auxiliary-scale huge", "auxiliary_scale"),
         (f"{BASE} --normalized n.pdf", ".parquet"),
         (f"{BASE} --report nowhere/r.html", "folder does not exist"),
+        (f"{BASE} --gene-set-results sets.tsv", "no gene sets"),
+        (f"{BASE} --comparisons a=any --comparisons a=all_pairs", "Two comparisons have the name 'a'"),
         (f"{BASE} --report .", "This is a folder"),
         (f"{BASE} --report ./out.tsv", "Two outputs"),
     ],

@@ -1,7 +1,10 @@
 import threading
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import mvcars
@@ -20,6 +23,37 @@ def study():
 @pytest.fixture(scope="session")
 def result(study):
     return mvcars.analyze(**study.arguments)
+
+
+@pytest.fixture(scope="session")
+def factorial():
+    """Genotype by drug in two plexes, with RNA and gene sets, and a comparison of every kind."""
+    rng, features = np.random.default_rng(0), pd.Index([f"G{n:03}" for n in range(400)])
+    sheet = pd.DataFrame(
+        product(["WT", "KO"], ["none", "drug"], ["a", "b"], range(2)),
+        columns=["genotype", "drug", "plex", "replicate"],
+        index=[f"S{n:02}" for n in range(16)],
+    ).assign(age=rng.permutation(16) * 100)
+    knocked, drugged = (sheet["genotype"] == "KO").to_numpy(), (sheet["drug"] == "drug").to_numpy()
+    shared = rng.normal(20, 2, (400, 1)) + rng.normal(0, 0.2, (400, 16))
+    shared[:40] += 2 * knocked
+    shared[30:60] -= 2 * drugged
+    primary = (
+        shared + rng.normal(0, 0.2, (400, 16)) + rng.normal(size=(400, 1)) * (sheet["plex"] == "b").to_numpy()
+    )
+    primary[60:80] += 3 * (knocked & drugged)
+    primary[80:100] += 0.002 * sheet["age"].to_numpy()
+    sets = {f"set {n}": list(features[20 * n : 20 * n + 20]) for n in range(20)}
+    return mvcars.analyze(
+        pd.DataFrame(primary, features, sheet.index),
+        sheet,
+        pd.DataFrame(shared + rng.normal(0, 0.2, (400, 16)), features, sheet.index),
+        gene_sets=sets | {"<b>again</b>": list(features[:19])},
+        condition=["genotype", "drug"],
+        comparisons=["KO:none - WT:none", "WT:drug - WT:none", "any", "interaction"],
+        slope="age",
+        batch="plex",
+    )
 
 
 # Playwright keeps an event loop running while it is open, which other modules' tests must not find.

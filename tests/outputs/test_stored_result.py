@@ -1,6 +1,5 @@
 import io
 import tarfile
-from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -8,9 +7,9 @@ import pandas as pd
 import pytest
 from pydantic import TypeAdapter
 
+import mvcars
 from mvcars.inputs.storage import load_dataset
 from mvcars.model.errors import InputError, MvcarsError
-from mvcars.model.result import Comparison
 from mvcars.model.summary import ComparisonSummary, Diagnostics, Summary
 from mvcars.outputs import stored_result
 from mvcars.outputs.format_1 import upgrade_summary
@@ -34,43 +33,36 @@ def assert_same(one, other):
         pd.testing.assert_frame_equal(one.gene_sets, other.gene_sets, check_exact=True)
 
 
-@pytest.fixture(scope="module")
-def several(result):
-    sets = pd.DataFrame({"size": [12], "direction": "up"}, pd.Index(["Immune"], name="set"))
-    summary = result.summary | {"name": "a/b", "discoveries": 0}
-    other = Comparison(result.table.assign(T=-result.table["T"]), summary, sets)
-    return replace(result, comparisons=result.comparisons | {"a/b": other})
-
-
-def test_a_result_comes_back_whole(several):
-    loaded = load_result(stored(several), several.dataset)
-    assert list(loaded.comparisons) == list(several.comparisons)
-    for name, comparison in several.comparisons.items():
+def test_a_result_comes_back_whole(factorial):
+    loaded = load_result(stored(factorial), factorial.dataset)
+    assert list(loaded.comparisons) == list(factorial.comparisons)
+    for name, comparison in factorial.comparisons.items():
         assert_same(loaded.comparisons[name], comparison)
-    assert loaded.diagnostics == several.diagnostics
+    assert loaded.diagnostics == factorial.diagnostics
 
 
-def test_one_comparison_loads_without_the_others(several):
+def test_one_comparison_loads_without_the_others(factorial):
     part = io.BytesIO()
-    with ZipFile(stored(several)) as whole, ZipFile(part, "w") as archive:
+    with ZipFile(stored(factorial)) as whole, ZipFile(part, "w") as archive:
         for name in ("result.json", "1/table.arrow", "1/gene_sets.arrow"):
             archive.writestr(name, whole.read(name))
     part.seek(0)
-    assert_same(load_comparison(part, "a/b"), several.comparisons["a/b"])
-    assert_same(load_comparison(stored(several)), several.first)
+    assert_same(load_comparison(part, "WT:drug vs WT:none"), factorial.comparisons["WT:drug vs WT:none"])
+    assert_same(load_comparison(stored(factorial)), factorial.first)
 
 
-def test_an_unknown_comparison_is_refused_with_the_names(several):
-    with pytest.raises(InputError, match=r"no comparison 'x'.*'treated vs control', 'a/b'"):
-        load_comparison(stored(several), "x")
+def test_an_unknown_comparison_is_refused_with_the_names(factorial):
+    with pytest.raises(InputError, match=r"no comparison 'x'.*'any', 'interaction', 'age'"):
+        load_comparison(stored(factorial), "x")
 
 
-def test_the_rows_of_a_rollup_are_stored_with_the_result(result):
-    provenance = result.summary["provenance"] | {"options": {"rollup": "protein"}}
-    summary = result.summary | {"provenance": provenance}
-    rolled = replace(result, comparisons={summary["name"]: Comparison(result.table, summary)})
+def test_the_rows_of_a_rollup_are_stored_with_the_result(study):
+    peptides = study.primary[:600].assign(protein=[f"P{row // 3}" for row in range(600)])
+    rolled = mvcars.analyze(peptides, study.samples, reference="control", rollup="protein")
     loaded = load_result(stored(rolled), dataset=None)
-    pd.testing.assert_frame_equal(loaded.normalized(), result.normalized(), check_exact=True)
+    assert len(loaded.table) == 200
+    pd.testing.assert_frame_equal(loaded.normalized(), rolled.normalized(), check_exact=True)
+    assert b"The 600 rows were combined by" in render_report(loaded)
 
 
 def test_a_later_format_is_refused_by_name(result, monkeypatch):
@@ -99,12 +91,11 @@ def test_a_result_of_format_1_opens_in_todays_shape():
     assert_same(load_comparison(files["job"], "treated vs control"), result.first)
 
 
-def test_the_comparisons_stand_side_by_side(several):
-    table = several.side_by_side()
-    assert table.index.equals(several.table.index)
-    assert list(table.columns[:2]) == ["parent", "treated vs control: status"]
-    for name, comparison in several.comparisons.items():
-        for column in ("log2_fold_change", "T", "q_value", "discovery"):
-            pd.testing.assert_series_equal(
-                table[f"{name}: {column}"], comparison.table[column], check_names=False
-            )
+def test_the_comparisons_stand_side_by_side(factorial):
+    table = factorial.side_by_side()
+    assert table.index.equals(factorial.table.index)
+    assert list(table.columns[:2]) == ["parent", "KO:none vs WT:none: status"]
+    for name, comparison in factorial.comparisons.items():
+        effect = "level_KO:drug" if name == "any" else "log2_fold_change"
+        for column in (effect, "q_value", "discovery", "parent_adjusted_q_value"):
+            assert table[f"{name}: {column}"].equals(comparison.table[column])

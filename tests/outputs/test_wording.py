@@ -8,7 +8,8 @@ import pytest
 
 import mvcars
 from mvcars.outputs import wording
-from mvcars.outputs.report import render_report
+from mvcars.outputs.report import methods, render_report
+from mvcars.outputs.report.shown import views_of
 
 
 def report_text(result, **changes):
@@ -68,7 +69,7 @@ def test_subjects_weights_rollup_and_the_least_change_are_told(result):
     options = {"subject": "rat", "rollup": "protein", "min_log2_fold_change": 0.5}
     provenance = result.summary["provenance"] | {"options": result.summary["provenance"]["options"] | options}
     text = report_text(result, provenance=provenance, subject_correlation=0.4, sample_weights={"S03": 0.25})
-    top, methods = text[: text.index("What changed")], text[text.index('id="methods-text"') :]
+    top, end = text[: text.index("What changed")], text[text.index('id="methods-text"') :]
     for words in (
         "same 'rat' were treated as correlated, at 0.40",
         "S03 (0.25)",
@@ -77,4 +78,20 @@ def test_subjects_weights_rollup_and_the_least_change_are_told(result):
     ):
         assert words in top
     for words in ("same rat were modelled as correlated", "S03 (0.25)", "combined by protein", "at most 0.5"):
-        assert words in methods
+        assert words in end
+
+
+def test_the_methods_cover_every_comparison(factorial):
+    paragraph = methods.describe(factorial, views_of(factorial)).paragraph
+    found = {name: each.summary["discoveries"] for name, each in factorial.comparisons.items()}
+    for words in (
+        f"{found['WT:drug vs WT:none']} features differed between WT:drug and WT:none",
+        f"(any difference among the groups) found {found['any']} features",
+        f"{found['interaction']} features differed in ",
+        f"{found['age']} features had a linear trend with age",
+        "KO:drug (n = 4)",
+        "adjusted for plex",
+        "changed differently from it",
+        "Each gene set with 5 or more",
+    ):
+        assert words in paragraph

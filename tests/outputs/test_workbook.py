@@ -47,3 +47,16 @@ def test_every_comparison_has_a_sheet_whatever_its_name(short):
     assert [sheet.max_row - 1 for sheet in book][:-1] == [1, 2, 3, 4, 5, 6]
     links = [cell.hyperlink.location for cell in book.active["A"] if cell.hyperlink]
     assert links == [f"'{name}'!A1" for name in book.sheetnames[:-1]]
+
+
+def test_the_gene_sets_of_every_comparison_share_a_sheet(factorial):
+    sheets = pd.read_excel(workbook(factorial.comparisons), sheet_name=None, engine="openpyxl")
+    assert list(sheets)[2:] == ["any", "interaction", "age", "Gene sets", "About"]
+    assert list(sheets["any"].columns[1:6]) == [
+        *factorial.comparisons["any"].table.filter(like="level_"),
+        "q_value",
+    ]
+    for name, comparison in factorial.comparisons.items():
+        sets = sheets["Gene sets"].query("comparison == @name")
+        assert sets["set"].tolist() == comparison.gene_sets.index.tolist()
+    assert "From the input." not in sheets["About"].to_numpy()

@@ -7,7 +7,6 @@ import pandas as pd
 
 from mvcars.model.result import Comparison, Result
 from mvcars.model.summary import Contribution
-from mvcars.outputs.frames import records
 from mvcars.outputs.report.shown import ShownView
 
 # Labs do not go past an FDR of 20%; the curve reaches further only where the job's own level does.
@@ -20,8 +19,6 @@ FEW_FEATURES = 400
 # As much of the overlap as can be read.
 OVERLAP_COMPARISONS = 12
 OVERLAP_BARS = 15
-# Where no gene set is a discovery, the page lists this many of the first.
-UNDISCOVERED_SETS = 5
 
 
 def alpha_curve(comparison: Comparison) -> dict[str, list[float]]:
@@ -62,15 +59,6 @@ def overlap(result: Result) -> dict[str, Any] | None:
         ],
         "sizes": sizes[commonest].tolist(),
         "others": int(sizes.sum() - sizes[commonest].sum()),
-    }
-
-
-def gene_sets(sets: pd.DataFrame) -> dict[str, Any]:
-    found = sets[sets["discovery"]]
-    return {
-        "tested": len(sets),
-        "found": len(found),
-        "listed": records(found if len(found) else sets[:UNDISCOVERED_SETS]),
     }
 
 

@@ -163,9 +163,16 @@ def _further_tests(result: Result) -> str:
         shares = _prose([f"{each['beyond_parent']:,} of {each['with_parent']:,}" for each in tested])
         where = f" (in {_prose([each['name'] for each in tested])})" * (len(comparisons) > 1)
         sentences.append(
-            f"Of the discoveries with a measured parent, {shares} changed beyond that parent{where}."
+            f"Of the discoveries with a measured parent, {shares} changed differently from it{where}."
         )
-    if sets := [each.gene_sets for each in comparisons if each.gene_sets is not None]:
-        found = _prose([f"{table['discovery'].sum():,} of {len(table):,}" for table in sets])
-        sentences.append(f"Gene sets were tested at the same false discovery rate, and {found} were found.")
+    if sets := [each.summary["gene_sets"] for each in comparisons if "gene_sets" in each.summary]:
+        least = result.summary["provenance"]["options"]["min_set_size"]
+        found = _prose([f"{each['discoveries']:,} of {each['tested']:,}" for each in sets])
+        sentences.append(
+            f"Each gene set with {least} or more tested genes was scored in each sample by the mean of its "
+            "genes’ standardised values. The scores were tested in the same linear model, which allows for "
+            f"correlation between genes, and the BH procedure found {found} sets. These were ranked by how "
+            "far their genes’ mean z-score led the other genes’, and a set was folded into a higher one "
+            "that held most of its leading genes."
+        )
     return " ".join(sentences)

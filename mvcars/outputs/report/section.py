@@ -14,6 +14,7 @@ from mvcars.model.summary import Summary
 from mvcars.outputs import wording
 from mvcars.outputs.report import charts
 from mvcars.outputs.report.listing import Rows, is_one_sided, text
+from mvcars.outputs.report.set_list import listed_sets, set_numbers
 from mvcars.outputs.report.shown import ShownView, group_names
 from mvcars.outputs.tables import change_sizes
 
@@ -80,8 +81,8 @@ class Section:
         return charts.scatters(self.comparison.table, self.contributions, self.views)
 
     @cached_property
-    def gene_sets(self) -> dict[str, Any] | None:
-        return None if self.comparison.gene_sets is None else charts.gene_sets(self.comparison.gene_sets)
+    def gene_sets(self) -> list[dict[str, Any]]:
+        return listed_sets(self.comparison, len(self.result.comparisons))
 
     @cached_property
     def beyond_column(self) -> str | None:
@@ -174,7 +175,7 @@ class Section:
             "contributions": self.contributions,
             "scatters": self.scatters,
             "heatmap": heatmap and {**heatmap, "rows": self.places[heatmap["rows"]].tolist()},
-            "sets": self.gene_sets and self.gene_sets["listed"],
+            "sets": set_numbers(self.comparison, self.gene_sets),
         }
 
     def _flags(self, table: pd.DataFrame) -> NDArray[np.intp]:

@@ -8,11 +8,11 @@ import { overlap, versus } from "./overview.js";
 import { fullLayout } from "./plotting.js";
 import { profile } from "./profile.js";
 import { matching, missing, pca } from "./samples.js";
-import { sets } from "./set-plot.js";
+import { setBars, setRanks } from "./sets.js";
 import { current } from "./state.js";
 
 const FIGURES = {
-  ...{ overlap, versus, volcano, boundary, heatmap, alphaCurve, histogram, sets, contribution },
+  ...{ overlap, versus, volcano, boundary, heatmap, alphaCurve, histogram, setBars, setRanks, contribution },
   ...{ pca, correlations, missing, matching, profile },
 };
 const SCREEN_FONT = 12.5;

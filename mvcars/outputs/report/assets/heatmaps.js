@@ -35,7 +35,7 @@ function sampleHeatmap(request, { view, samples, rowNames, cells, sampleTree, ro
     const x = indices(samples).filter((column) => groups[column] === group);
     const style = { type: "bar", yaxis: "y2", width: 1, marker: { color: levelStyle(group).color } };
     const hovertext = x.map((column) => plain(`${samples[column]}: ${name}`));
-    return x.length
+    return x.length && job.groups.length > 1
       ? { ...style, name: plain(name), x, y: x.map(() => 1), hovertext, hoverinfo: "text" }
       : [];
   });
@@ -55,7 +55,7 @@ function sampleHeatmap(request, { view, samples, rowNames, cells, sampleTree, ro
   const hidden = (domain, settings) => ({ domain, visible: false, fixedrange: true, ...settings });
   const names = distinctParts(samples).map((name) => shortened(name, 16));
   const bar = { x: 0, xanchor: "left", y: 0, yanchor: "bottom", xref: "container", yref: "container" };
-  const colorbar = { ...cells.colorbar, ...bar, orientation: "h", thickness: 8, len: 190, lenmode: "pixels" };
+  const colorbar = { ...cells.colorbar, ...bar, orientation: "h", thickness: 8, len: 250, lenmode: "pixels" };
   const text = rowNames.map((row) => samples.map((sample) => plain(`${row}, ${sample}`)));
   return {
     data: [

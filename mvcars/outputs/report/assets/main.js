@@ -43,6 +43,12 @@ on("click", "nav a", ({ hash }, event) => {
   event.preventDefault();
   goTo(byId(hash.slice(1)));
 });
+on("click", "[data-set]", ({ dataset }) => {
+  const choice = document.querySelector("select[name=set]");
+  choice.value = dataset.set;
+  choice.dispatchEvent(new Event("change", { bubbles: true }));
+  choice.closest("figure").scrollIntoView({ block: "nearest" });
+});
 on("click", "dialog .close", (button) => button.closest("dialog").close());
 on("click", "#copy", (button) => copy(byId("methods-text").innerText, button));
 

@@ -77,7 +77,7 @@ export function versus(request) {
       kind("Neither", "neither", "circle", false, false),
       kind(`${shortened(across.name)} only`, "both", "square", true, false),
       kind(`${shortened(up.name)} only`, "gained", "diamond", false, true),
-      kind("Both", "lost", "circle", true, true),
+      kind("Both", "shared", "circle", true, true),
     ],
     shown: [across, up],
     named: true,

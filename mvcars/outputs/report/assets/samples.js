@@ -87,12 +87,12 @@ export function missing(request) {
   }));
   const xaxis = sampleAxis(ordered(samples), "Samples", request);
   const yaxis = axis(counts ? "Counts of zero" : "Missing values", { tickformat: ".1~%" });
-  // Tukey's far fence, for where the axis has no room for names.
+  // Where the axis has no room for names, those past Tukey's far fence and well above the rest are named.
   const sorted = [...shares].sort((a, b) => a - b);
   const [lower, upper] = [0.25, 0.75].map((level) => sorted[Math.floor(level * sorted.length)]);
   const labels = order
     .map((sample, x) => ({ x, y: shares[sample], text: shortened(samples[sample]) }))
-    .filter(({ y }) => !xaxis.showticklabels && y > upper + 3 * (upper - lower))
+    .filter(({ y }) => !xaxis.showticklabels && y > Math.max(upper + 3 * (upper - lower), 1.5 * upper))
     .sort((a, b) => b.y - a.y);
   yaxis.range = [0, 1.1 * sorted.at(-1)];
   const annotations = placeLabels(labels.slice(0, MOST_NAMED), [xaxis.range, yaxis.range], request);

@@ -13,7 +13,7 @@ const PIXELS_PER_INCH = 96;
 const PNG_DPI = 600;
 const MOST_LABELS = 100;
 // Width and height in millimetres. A journal's page is about 180 wide.
-const PAPER_SIZES = { heatmap: [170, 200], correlations: [150, 150], sets: [170, 130], profile: [85, 70] };
+const PAPER_SIZES = { heatmap: [170, 200], correlations: [150, 150], setBars: [150, 110], profile: [85, 70] };
 const PAPER_SIZE = [120, 100];
 
 let source;

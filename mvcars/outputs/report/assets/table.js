@@ -32,7 +32,7 @@ export function verdict(comparison, row) {
 function tableRow(comparison, row) {
   const about = [
     nameOf(row) !== features.id[row] && features.id[row],
-    features.annotations.description?.[row],
+    features.annotations.description?.[row] || (!features.annotations.gene && features.parents[0]?.[row]),
   ];
   const [primary, ...others] = views.map((_, view) => element("td", {}, strip(comparison, view, row)));
   const { change, beyond, test } = (comparison.beyondTest && comparison.parents[0]) || {};
@@ -96,7 +96,7 @@ function showPage() {
   byId("next").ariaDisabled = shownPage >= pages;
 }
 
-export function showInTable({ search = "", filter = "all" }) {
+function showInTable({ search = "", filter = "all" }) {
   update({ search, filter, page: "1" });
   byId("features").scrollIntoView();
   byId("filter").focus({ preventScroll: true });
@@ -130,7 +130,7 @@ export function startTable() {
   on("click", "[data-sort]", sortBy);
   on("click", "#previous", () => update({ page: `${Math.max(shownPage - 1, 1)}` }));
   on("click", "#next:not([aria-disabled=true])", () => update({ page: `${shownPage + 1}` }));
-  on("click", "[data-filter]", ({ dataset }) => showInTable({ filter: dataset.filter }));
+  on("click", "[data-filter], [data-search]", ({ dataset }) => showInTable(dataset));
   on("click", "#copy-names", (button) => copy(tabSeparated(asNames(passing)), button));
   on("click", "#copy-rows", (button) => copy(tabSeparated(asTable(current(), passing)), button));
   on("click", "#download-rows", () => downloadCsv(current().name, asTable(current(), passing)));

@@ -1,3 +1,0 @@
-export function sets() {
-  return { data: [], layout: {} };
-}
