@@ -39,7 +39,7 @@ def upgrade_summary(summary: dict[str, Any]) -> Summary:
         "sample_weights": {},
         "samples": samples | {"groups": {reference: samples["reference"], treatment: samples["treatment"]}},
     }
-    own = {field: whole[field] for field in ComparisonSummary.__annotations__}
+    own = {field: whole[field] for field in ComparisonSummary.__annotations__ if field in whole}
     return cast(Summary, whole | {"comparisons": {own["name"]: own}})
 
 

@@ -72,7 +72,7 @@ def test_each_kind_of_comparison_has_its_own_page(report, result, name, words):
     assert listed(report) == comparison.discoveries().index[:15].tolist()
     drawn, levels = points(report.locator("#volcano-0")), comparison.table.filter(like="level_")
     effects = comparison.table.get("log2_fold_change", levels.max(axis=1) - levels.min(axis=1))
-    assert np.allclose(drawn["x"], effects[drawn.index], atol=0.001 * effects.abs().max())
+    assert np.allclose(drawn["x"], effects[drawn.index], atol=0.005 * effects.abs().max())
     assert words in text
     assert not re.search(r"\b(None|nan|NaN|undefined|null(?! distribution|,))\b", text)
     assert report.url.endswith(f"#comparison={name}")

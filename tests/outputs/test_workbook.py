@@ -57,6 +57,6 @@ def test_the_gene_sets_of_every_comparison_share_a_sheet(factorial):
         "q_value",
     ]
     for name, comparison in factorial.comparisons.items():
-        sets = sheets["Gene sets"].query("comparison == @name")
+        sets = sheets["Gene sets"].groupby("comparison").get_group(name)
         assert sets["set"].tolist() == comparison.gene_sets.index.tolist()
     assert "From the input." not in sheets["About"].to_numpy()

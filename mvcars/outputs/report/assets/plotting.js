@@ -18,7 +18,6 @@ export const MARGIN = { l: 50, r: 12, t: 34, b: 44 };
 export function axis(title, settings = {}) {
   return {
     title: { text: plain(title), standoff: 6 },
-    automargin: true,
     ticklabelstandoff: 3,
     gridcolor: colour("grid"),
     zerolinecolor: colour("rule"),
@@ -57,13 +56,16 @@ export function paddedRange(values, share = 0.06) {
 }
 
 export function fullLayout(layout, family, size) {
-  const titled = ([name, value]) =>
-    /^[xy]axis/.test(name) ? [name, { ...value, title: { ...value.title, font: { size } } }] : [name, value];
+  // An axis makes room on its own side only. Otherwise its last number can push the margin to and fro.
+  const finished = ([name, value]) => {
+    const automargin = { xaxis: "height", yaxis: "width" }[name.slice(0, 5)];
+    return [name, automargin ? { ...value, automargin, title: { ...value.title, font: { size } } } : value];
+  };
   return {
     font: { family, size, color: colour("ink") },
     margin: MARGIN,
     legend: LEGEND,
     hovermode: "closest",
-    ...Object.fromEntries(Object.entries(layout).map(titled)),
+    ...Object.fromEntries(Object.entries(layout).map(finished)),
   };
 }

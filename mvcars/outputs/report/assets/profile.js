@@ -61,10 +61,13 @@ export function profile({ comparison, index, row, width, fontSize }) {
     hoverinfo: "text+y",
   }));
   const names = job.groups.map((name) => shortened(name));
+  const crowded = names.some((name) => 0.62 * fontSize * name.length > (width - 60) / names.length);
   const layout = {
     showlegend: Boolean(linked) || dots[0].showlegend,
     margin: { l: 48, r: 8, t: 8, b: 28 },
-    xaxis: places ? axis(job.options.slope, { zeroline: false }) : namedAxis(names, width - 60, fontSize),
+    xaxis: places
+      ? axis(job.options.slope, { zeroline: false })
+      : namedAxis(names, width - 60, fontSize, { tickangle: crowded ? -45 : 0 }),
     yaxis: axis(view.isNormalised ? "log2, normalised" : "log2", { zeroline: false, hoverformat: ".2f" }),
   };
   return { data: [linked || [], places ? [] : groups.flatMap(summaryOf), dots].flat(), layout };

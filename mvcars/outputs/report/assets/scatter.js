@@ -64,7 +64,12 @@ function hoverText(shown, row) {
 // `shown` are the comparisons that the plot is about. `named` says whether the strongest get a label.
 export function featureScatter(request, { x, y, xTitle, yTitle, kinds, shown, named = false, lines = [] }) {
   const rows = shown[0].order.filter((row) => x[row] != null && y[row] != null);
-  const whole = [x, y].map((values) => paddedRange(rows.map((row) => values[row])));
+  const whole = [x, y].map((values) =>
+    paddedRange(
+      rows.map((row) => values[row]),
+      named ? 0.1 : 0.06,
+    ),
+  );
   const ranges = request.ranges ?? whole;
   const isBound = (row) => shown.some((each) => is(each, row, BOUND));
   const size = (rows.length < CROWDED ? 8 : 5) * (request.paper ? 0.7 : 1);
