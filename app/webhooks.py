@@ -61,7 +61,7 @@ class Webhooks:
             headers={"Content-Type": "application/json", "User-Agent": f"mvcars/{__version__}"},
             timeout=TIMEOUT_SECONDS,
             follow_redirects=False,
-            verify=_authorities(),
+            verify=authorities(),
         )
         async with client, asyncio.TaskGroup() as group:
             while True:
@@ -108,7 +108,7 @@ class Webhooks:
             return str(response.status_code)
 
 
-def _authorities() -> ssl.SSLContext:
+def authorities() -> ssl.SSLContext:
     """The system's, among which a lab installs its own, and the public ones, which some systems lack."""
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())

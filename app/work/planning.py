@@ -45,7 +45,7 @@ def read_job(context: Context, body: bytes, idempotency_key: str | None) -> Subm
 
 
 def with_outline(context: Context, dataset_id: str, function: Callable[..., T], *arguments: Any) -> T:
-    return function(load_outline(context.wait(stored_outline(context.database, dataset_id))), *arguments)
+    return function(load_outline(context.ask(stored_outline, dataset_id)), *arguments)
 
 
 def check_options(context: Context, dataset_id: str, options: Options, other_faults: list[Fault]) -> None:

@@ -49,7 +49,7 @@ class Sources:
 
     def scores(self) -> bytes:
         position = list(self.job.summary["comparisons"]).index(self.name)
-        return self.context.wait(scores.get_scores(self.context.database, self.job, position))
+        return self.context.ask(scores.get_scores, self.job, position)
 
 
 def render(

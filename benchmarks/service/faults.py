@@ -18,15 +18,16 @@ from pathlib import Path
 
 from benchmarks.service.receiver import receiving
 from benchmarks.service.stack import KEY, Stack, is_alive, until
-from benchmarks.service.studies import Files, write_study
+from benchmarks.service.studies import Files, as_tsv, write_study
 
+COMPARISONS = ["all_pairs", "any"]
 ALPHAS = (0.01, 0.05, 0.1)
 # Scenarios that wait for leases to run out use a short one.
 SHORT_LEASE_SECONDS = 2
 
 
 def random_kills(stack: Stack, files: Files, jobs: int = 300, kills: int = 30, seed: int = 0) -> str:
-    """SIGKILL workers, the API and Redis while jobs arrive and run."""
+    """SIGKILL workers, the API and Redis while jobs of several comparisons arrive and run."""
     chance = random.Random(seed)
     names = ["worker", "worker1", "api", "redis"]
     victims = chance.sample((names * kills)[:kills], kills)
@@ -36,7 +37,9 @@ def random_kills(stack: Stack, files: Files, jobs: int = 300, kills: int = 30, s
 
         def submit(number: int) -> str:
             alpha = ALPHAS[number % len(ALPHAS)]
-            return stack.client.submit(dataset, reference="control", alpha=alpha, webhook=receiver.url)["id"]
+            return stack.client.submit(dataset, comparisons=COMPARISONS, alpha=alpha, webhook=receiver.url)[
+                "id"
+            ]
 
         accepted = []
         for turn, victim in enumerate(victims):
@@ -50,9 +53,19 @@ def random_kills(stack: Stack, files: Files, jobs: int = 300, kills: int = 30, s
             time.sleep(chance.uniform(0, 2))
 
         ended = [stack.client.wait(job_id) for job_id in accepted]
-        expected = {alpha: files.tsv(reference="control", alpha=alpha) for alpha in ALPHAS}
+        expected = {alpha: files.result(comparisons=COMPARISONS, alpha=alpha).comparisons for alpha in ALPHAS}
+        tables = {
+            alpha: {name: as_tsv(each.table) for name, each in expected[alpha].items()} for alpha in ALPHAS
+        }
         for job in ended:
-            assert stack.http.get(job["links"]["results"]).content == expected[job["options"]["alpha"]]
+            alpha = job["options"]["alpha"]
+            for name, comparison in expected[alpha].items():
+                answer = stack.http.get(job["links"]["results"], params={"comparison": name})
+                assert answer.content == tables[alpha][name]
+                assert stack.client.discoveries(job["id"], comparison=name) == list(
+                    comparison.discoveries().index
+                )
+        until(lambda: len(stack.stored_files()) == 1 + jobs)
         until(lambda: all(receiver.calls_for(job_id) for job_id in accepted))
     assert len(set(accepted)) == jobs
     assert f'mvcars_jobs_ended_total{{state="succeeded"}} {jobs}.0' in stack.http.get("/metrics").text
@@ -203,7 +216,7 @@ def main() -> None:
     ]
     runs += [(full_disk, given.small_disk, (True,))] if given.small_disk else []
     with tempfile.TemporaryDirectory() as inputs:
-        files = write_study(Path(inputs), given.features)
+        files = write_study(Path(inputs), given.features, conditions=3)
         for scenario, place, arguments in runs:
             with tempfile.TemporaryDirectory(dir=place) as folder, Stack(Path(folder)) as stack:
                 print(f"{scenario.__name__}: {scenario(stack, files, *arguments)}", flush=True)

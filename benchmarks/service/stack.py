@@ -1,5 +1,6 @@
 """A real service on loopback, as separate processes that can be stopped, frozen and killed one by one."""
 
+import asyncio
 import json
 import os
 import statistics
@@ -7,6 +8,7 @@ import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -17,6 +19,8 @@ import psutil
 from mvcars.cli import embedded
 from mvcars.cli.processes import Process, free_port, mvcars_command
 from mvcars.client import Client
+from mvcars.jobs.api_keys import Keys
+from mvcars.jobs.database import Database
 
 T = TypeVar("T")
 
@@ -186,6 +190,19 @@ class Stack:
         return until(
             lambda: (job := self.client.job(job_id))["state"] == state and job["attempts"] >= attempts and job
         )
+
+    def keys(self, action: str, *arguments: str) -> Any:
+        """Call a method of `Keys`, in a thread, since a browser's driver keeps a loop running in this one."""
+
+        async def act() -> Any:
+            database = Database(self.settings["redis_url"])
+            try:
+                return await getattr(Keys(database), action)(*arguments)
+            finally:
+                await database.close()
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, act()).result()
 
     def log_text(self) -> str:
         return (self.folder / "log").read_text()

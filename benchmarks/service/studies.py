@@ -34,15 +34,21 @@ class Files:
         return analyze_dataset(self.dataset(), Options(**options))
 
     def tsv(self, **options: Any) -> bytes:
-        file = io.BytesIO()
-        write_table(self.result(**options).table, "tsv", file)
-        return file.getvalue()
+        return as_tsv(self.result(**options).table)
 
 
-def write_study(folder: Path, features: int, per_condition: int = 6, seed: int = 0) -> Files:
-    """Two views of `control` and `treated` samples, in both of which a tenth of the features change."""
+def as_tsv(table: pd.DataFrame) -> bytes:
+    file = io.BytesIO()
+    write_table(table, "tsv", file)
+    return file.getvalue()
+
+
+def write_study(
+    folder: Path, features: int, per_condition: int = 6, seed: int = 0, conditions: int = 2
+) -> Files:
+    """Two views of `control`, `treated` and perhaps `sham` samples. A tenth of the features change."""
     random = np.random.default_rng(seed)
-    sheet = pd.DataFrame({"condition": np.repeat(["control", "treated"], per_condition)})
+    sheet = pd.DataFrame({"condition": np.repeat(["control", "treated", "sham"][:conditions], per_condition)})
     sheet.index = pd.Index([f"s{number}" for number in sheet.index], name="sample")
     ids = pd.Index([f"gene{number}" for number in range(features)], name="feature")
     effects = random.normal(0, 1.5, features) * (random.random(features) < 0.1)

@@ -12,10 +12,9 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NoReturn, TypeVar
 
 import psutil
@@ -35,7 +34,7 @@ T = TypeVar("T")
 Progress = Callable[[str, float], None]
 
 # Heavy work gives way to the API and Redis when the cores are all busy.
-NICENESS = 10
+NICENESS = 5
 # Allocators keep what a large call has freed. A child that is left bigger than this is replaced.
 IDLE_BYTES = 500_000_000
 # How soon a call that is past its time or memory is stopped.
@@ -60,15 +59,18 @@ class Context:
         self.settings = settings
         self.store = open_store(settings.store, settings.min_free_bytes)
         self._line = line
-        self._runner = asyncio.Runner()
 
-    @cached_property
-    def database(self) -> Database:
-        return Database(self.settings.redis)
+    def ask(self, question: Callable[..., Awaitable[T]], *arguments: Any) -> T:
+        """Await `question(database, *arguments)`. A kept connection, only reading, would miss a failover."""
 
-    def wait(self, asking: Coroutine[Any, Any, T]) -> T:
-        """The answer to something that is asked of `database`."""
-        return self._runner.run(asking)
+        async def asked() -> T:
+            database = Database(self.settings.redis)
+            try:
+                return await question(database, *arguments)
+            finally:
+                await database.close()
+
+        return asyncio.run(asked())
 
     def progress(self, stage: str, share: float) -> None:
         self.send("progress", (stage, share))

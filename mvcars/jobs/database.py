@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -54,8 +53,14 @@ class Installation:
 
 class Database:
     def __init__(self, url: str) -> None:
+        self._url = url
+        self._connect()
+        self._reads: list[tuple[tuple[str, ...], asyncio.Future[Any]]] = []
+        self._reader: asyncio.Task[None] | None = None
+
+    def _connect(self) -> None:
         pool = BlockingConnectionPool.from_url(
-            url,
+            self._url,
             max_connections=CONNECTIONS,
             timeout=TIMEOUT_SECONDS,
             socket_timeout=TIMEOUT_SECONDS,
@@ -66,8 +71,6 @@ class Database:
         )
         self.redis: Any = Redis.from_pool(pool)  # its hints cannot tell the async client from the plain one
         self._script = self.redis.register_script(_SCRIPT)
-        self._reads: list[tuple[tuple[str, ...], asyncio.Future[Any]]] = []
-        self._reader: asyncio.Task[None] | None = None
 
     def read(self, *command: str) -> asyncio.Future[Any]:
         """A small read. Those of concurrent polls share a round trip, and are answered in order."""
@@ -94,16 +97,18 @@ class Database:
     async def step(self, name: str, blob: bytes = b"", /, **arguments: Any) -> Any:
         """Run a function of steps/*.lua. Every write is one of them."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        run = partial(self._script, args=[name, to_json(given), blob])
+        words, used = [name, to_json(given), blob], self.redis
         try:
             try:
-                return await run()
+                return await self._script(args=words)
             except ResponseError as error:
                 if not is_read_only(error):
                     raise
             # After a failover the address leads to the new primary, and open connections to the old one.
-            await self.redis.connection_pool.disconnect(inuse_connections=False)
-            return await run()
+            if self.redis is used:
+                self._connect()
+            await used.connection_pool.disconnect(inuse_connections=False)
+            return await self._script(args=words)
         except ResponseError as error:
             word, _, reason = str(error).partition(" ")
             if word == "REFUSED":

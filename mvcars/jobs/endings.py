@@ -25,9 +25,10 @@ class Endings:
     async def listen(self) -> None:
         while True:
             with suppress(RedisError):
-                async with self._database.redis.pubsub(ignore_subscribe_messages=True) as subscription:
+                redis = self._database.redis
+                async with redis.pubsub(ignore_subscribe_messages=True) as subscription:
                     await subscription.subscribe(key("ended"))
-                    while True:
+                    while redis is self._database.redis:  # until a failover
                         if message := await subscription.get_message(timeout=RECHECK_SECONDS):
                             self._wake(message["data"].decode())
             await asyncio.sleep(RECONNECT_SECONDS)

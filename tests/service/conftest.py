@@ -1,4 +1,3 @@
-import asyncio
 import secrets
 from dataclasses import dataclass
 
@@ -9,13 +8,16 @@ from benchmarks.service.receiver import receiving
 from benchmarks.service.stack import BoundedClient, Stack
 from benchmarks.service.studies import write_study
 from mvcars.client import Client
-from mvcars.jobs.api_keys import Keys
-from mvcars.jobs.database import Database
 
 
 @pytest.fixture(scope="session")
 def files(tmp_path_factory):
     return write_study(tmp_path_factory.mktemp("study"), features=1500)
+
+
+@pytest.fixture(scope="session")
+def three_groups(tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("groups"), features=300, per_condition=4, conditions=3)
 
 
 @pytest.fixture(scope="session")
@@ -59,14 +61,8 @@ class Project:
 def new_project():
     clients = []
 
-    async def create_key(url):
-        database = Database(url)
-        secret, _ = await Keys(database).create(secrets.token_hex(4))
-        await database.close()
-        return secret
-
     def make(stack):
-        key = asyncio.run(create_key(stack.settings["redis_url"]))
+        key, _ = stack.keys("create", secrets.token_hex(4))
         clients.append(BoundedClient(stack.url, key))
         return Project(key, stack.http_as(key), clients[-1])
 

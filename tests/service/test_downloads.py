@@ -1,11 +1,11 @@
 import io
-import time
 
 import httpx
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.service.stack import until
 from mvcars.outputs.tables import write_ranks
 
 READERS = {
@@ -98,8 +98,22 @@ def test_a_signed_link_opens_one_report_until_it_expires(service, lab, dataset, 
         ):
             assert browser.get(forged).status_code == 403
         assert browser.get(job["links"]["report"], params=httpx.URL(link).params).status_code == 401
-        time.sleep(2)
-        assert browser.get(brief).status_code == 403
+        until(lambda: browser.get(brief).status_code == 403)
+        assert browser.get(brief).json()["code"] == "bad_link"
+        notice = browser.get(brief, headers={"Accept": "text/html,*/*"})
+        assert (notice.status_code, notice.headers["Content-Type"]) == (403, "text/html; charset=utf-8")
+        assert "The link expired on" in notice.text
         lab.client.delete_job(job["id"])
         assert browser.get(link).status_code == 404
     assert httpx.URL(link).params["signature"] not in service.log_text()
+
+
+def test_a_link_ends_with_the_key_that_made_it(service, lab, job):
+    secret, second = service.keys("create", service.keys("by_secret", lab.key).project)
+    own = lab.client.report_link(job["id"])
+    others = service.http_as(secret).post(f"{job['links']['self']}/report-link").json()["url"]
+    assert service.http.get(others).status_code == 200
+    service.keys("revoke", second.id)
+    assert "withdrawn" in service.http.get(others).json()["detail"]
+    assert service.http.get(own).status_code == 200
+    assert service.http.get(httpx.URL(others).copy_remove_param("by")).status_code == 403

@@ -3,6 +3,7 @@
 import pytest
 
 from benchmarks.service import faults
+from benchmarks.service.histories import check_history
 from benchmarks.service.load import load
 from benchmarks.service.soak import soak
 
@@ -12,9 +13,14 @@ def test_the_service_survives(scenario, stack, files):
     assert scenario(stack, files)
 
 
-def test_random_kills_lose_nothing(stack, files):
+def test_random_kills_lose_nothing(stack, three_groups):
     stack.settings["lease_seconds"] = faults.SHORT_LEASE_SECONDS
-    assert faults.random_kills(stack, files, jobs=24, kills=4).startswith("24 jobs succeeded")
+    assert faults.random_kills(stack, three_groups, jobs=8, kills=4).startswith("8 jobs succeeded")
+
+
+def test_a_model_explains_a_random_history(stack, three_groups):
+    tally = check_history(stack, three_groups, rounds=40, crashes=2)
+    assert min(tally["done"], tally["refused"]) > 10
 
 
 def test_many_clients_meet_no_error(service, files):

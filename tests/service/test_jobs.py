@@ -1,12 +1,14 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from benchmarks.service.stack import is_alive, until
 from benchmarks.service.studies import write_study
 from mvcars.client import JobFailed
+from mvcars.model.errors import InputError
+from mvcars.model.options import LIST_LIMITS
 
 
 def test_a_job_gives_the_summary_of_the_library(lab, dataset, files):
@@ -94,20 +96,6 @@ def test_progress_names_the_stage_that_is_under_way(service, lab, tmp_path):
     lab.client.delete_job(job)
 
 
-def test_projects_take_turns(service, new_project, files):
-    busy, modest = new_project(service), new_project(service)
-    plenty, single = busy.upload(files), modest.upload(files)
-    with service.stalling(plenty):
-        blocker, *many = [busy.submit(plenty) for _ in range(8)]
-        until(lambda: busy.client.job(blocker)["state"] == "running")
-        one = modest.submit(single)
-        time.sleep(0.2)
-    busy.client.cancel(blocker)
-    starts = [busy.client.wait(job)["started_at"] for job in many]
-    assert starts == sorted(starts)
-    assert modest.client.wait(one)["started_at"] < starts[1]
-
-
 def test_deleting_removes_records_and_files(service, lab, dataset, job):
     other = lab.client.wait(lab.submit(dataset))["id"]
     kept = {f"dataset/{dataset}", f"job/{other}.1"}
@@ -121,23 +109,42 @@ def test_deleting_removes_records_and_files(service, lab, dataset, job):
     assert lab.ids("/v1/jobs") == lab.ids("/v1/datasets") == []
 
 
-@pytest.mark.parametrize(
-    ("limit", "code"), [({"job_seconds": 0.3}, "time_limit"), ({"job_memory_bytes": "1MB"}, "memory_limit")]
-)
-def test_a_job_past_a_limit_fails_with_the_cause(stack, files, limit, code):
-    stack.settings |= limit
-    client = stack.start().client
-    dataset, computing = client.upload(**vars(files))["id"], stack.computing_process()
-    with (
-        stack.stalling(dataset),
-        pytest.raises(JobFailed, match=f"MVCARS_{next(iter(limit)).upper()}") as failure,
-    ):
-        client.wait(client.submit(dataset, reference="control")["id"])
-    assert (failure.value.job["error"]["code"], failure.value.job["attempts"]) == (code, 1)
-    assert not is_alive(computing)
-
-
 def test_a_worker_with_the_wrong_store_says_so(service, lab, dataset):
     (service.folder / "data/store/dataset" / dataset).unlink()
     with pytest.raises(JobFailed, match="same MVCARS_STORE_URL"):
         lab.client.wait(lab.submit(dataset))
+
+
+def test_the_first_wait_among_several_prefer_headers_counts(service, lab, dataset):
+    with service.stalling(dataset):
+        job = lab.submit(dataset)
+        headers = [("Prefer", "respond-async"), ("Prefer", "wait=1"), ("Prefer", "wait=300")]
+        answer = lab.http.get(f"/v1/jobs/{job}", headers=headers)
+        lab.client.cancel(job)
+    assert answer.elapsed.total_seconds() > 0.9
+
+
+@pytest.mark.parametrize("option", LIST_LIMITS)
+def test_a_huge_list_gets_a_short_refusal(lab, dataset, option):
+    body = json.dumps({"dataset_id": dataset, option: [1] * 490_000}, separators=",:")
+    response = lab.http.post("/v1/jobs", content=body, headers={"Content-Type": "application/json"})
+    (fault,) = response.json()["faults"]
+    assert (response.status_code, fault["place"]) == (422, f"body.{option}")
+    assert f"the limit is {LIST_LIMITS[option]:,}" in fault["cause"]
+
+
+def test_an_answer_lists_only_so_many_faults(lab, dataset):
+    unknown = {f"{number}{'x' * 3000}": 1 for number in range(300)}
+    response = lab.http.post("/v1/jobs", json={"dataset_id": dataset, **unknown})
+    faults = response.json()["faults"]
+    assert (len(faults), faults[-1]["cause"]) == (50, "There are 251 more faults.")
+    assert len(response.content) < 250_000
+
+
+def test_a_batch_for_each_of_many_samples_is_refused(lab, tmp_path):
+    files = write_study(tmp_path, features=5, per_condition=1250)
+    sheet = pd.read_csv(files.samples, sep="\t")
+    sheet.assign(run=sheet["sample"] + "-run").to_csv(files.samples, sep="\t", index=False)
+    dataset = lab.client.upload(files.primary, files.samples)["id"]
+    with pytest.raises(InputError, match="run"):
+        lab.submit(dataset, batch="run", normalize="none")

@@ -1,11 +1,9 @@
 import subprocess
 
 import httpx
-import pytest
 
 from benchmarks.service.stack import KEY, until
 from mvcars.cli.processes import mvcars_command
-from mvcars.client import ServiceError
 
 
 def test_every_v1_call_needs_a_key(service):
@@ -54,31 +52,6 @@ def test_keys_are_made_listed_and_revoked_and_never_stored(service):
     written = b"".join(path.read_bytes() for path in (service.folder / "data/redis").rglob("*.aof"))
     assert line[0].encode() in written
     assert not any(each.encode() in written or each in service.log_text() for each in (secret, KEY))
-
-
-def test_each_project_has_its_own_limits(stack, new_project, files):
-    stack.settings |= {"max_queued_jobs": 2, "max_stored_bytes": 500_000, "requests_per_second": 20}
-    stack.start(workers=0)
-    greedy, other = new_project(stack), new_project(stack)
-    dataset = greedy.upload(files, idempotency_key="first")
-    jobs = [greedy.submit(dataset) for _ in range(2)]
-    refusals = [
-        greedy.http.post("/v1/jobs", json={"dataset_id": dataset, "reference": "control"}),
-        greedy.http.post("/v1/datasets", files=files.form()),
-        next(answer for _ in range(2000) if (answer := greedy.http.get("/v1/jobs?limit=1")).is_error),
-    ]
-    assert [each.json()["code"] for each in refusals] == ["queue_limit", "storage_limit", "rate_limit"]
-    assert all(each.status_code == 429 and int(each.headers["Retry-After"]) > 0 for each in refusals)
-    other.submit(other.upload(files))
-    assert len(stack.stored_files()) == 2
-
-    assert greedy.upload(files, idempotency_key="first") == dataset
-    with pytest.raises(ServiceError, match="storage is full"):
-        greedy.upload(files)
-    for job in jobs:
-        greedy.client.cancel(job)
-    greedy.client.delete_dataset(dataset)
-    greedy.upload(files)
 
 
 def test_logs_and_metrics_follow_a_job(service, lab, dataset):

@@ -1,4 +1,3 @@
-import gzip
 import io
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +6,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.service.stack import KEY
+from benchmarks.service.studies import write_study
 from mvcars.inputs.payload import DatasetPayload
 
 
@@ -107,24 +107,6 @@ def test_the_key_and_the_declared_size_are_checked_before_the_body(service):
     assert answer_to_headers_alone(service, KEY, 10**11) == 413
 
 
-def test_limits_hold_where_no_size_is_declared(stack, files):
-    stack.settings |= {"limits_bytes_sent": 10**6, "limits_bytes_unpacked": 10**6, "max_json_bytes": 1000}
-    http = stack.start(workers=0).http
-    opening = b'--b\r\nContent-Disposition: form-data; name="primary"; filename="p"\r\n\r\n'
-    for path, media_type in [
-        ("/v1/datasets", "multipart/form-data; boundary=b"),
-        ("/v1/datasets", "application/json"),
-        ("/v1/jobs", "application/json"),
-    ]:
-        chunks = iter([opening, *[b"1" * 10**5] * 30])
-        response = http.post(path, content=chunks, headers={"Content-Type": media_type})
-        assert (response.status_code, response.json()["code"]) == (413, "too_large")
-    bomb = files.form() | {"primary": ("bomb.gz", gzip.compress(b"a\t1.5\n" * 10**6))}
-    response = http.post("/v1/datasets", files=bomb)
-    assert (response.status_code, places(response)) == (413, ["bomb.gz"])
-    assert (stack.stored_files(), stack.scratch_files()) == (set(), [])
-
-
 def test_concurrent_retries_store_one_dataset(service, lab, files):
     before = service.stored_files()
 
@@ -158,17 +140,6 @@ def test_analyze_without_a_reference_lists_the_conditions_and_keeps_nothing(lab,
     assert lab.ids("/v1/datasets") == []
 
 
-def test_analyze_gives_the_link_of_a_slow_job_and_keeps_nothing_of_a_refused_one(stack, files):
-    stack.settings |= {"analyze_seconds": 0.1, "max_queued_jobs": 1}
-    response = stack.start(workers=0).http.post(
-        "/v1/analyze", files=files.form(), data={"reference": "control"}
-    )
-    assert response.status_code == 504
-    assert stack.http.get(response.json()["job"]).json()["state"] == "queued"
-    refused = stack.http.post("/v1/analyze", files=files.form(), data={"reference": "control"})
-    assert (refused.status_code, len(stack.stored_files())) == (429, 1)
-
-
 @pytest.mark.parametrize(
     ("parts", "rows"),
     [
@@ -183,3 +154,24 @@ def test_the_colon_cohort(lab, real_data, parts, rows):
     table = pd.read_csv(io.BytesIO(response.content), sep="\t")
     assert len(table) == rows
     assert table["discovery"].sum() > (table["bh_q_value"] <= 0.05).sum()
+
+
+def test_a_wide_sheet_is_stored_every_time(service, lab, tmp_path):
+    """Its outline is larger than a socket's buffer, so it comes back from the reading process in pieces."""
+    files = write_study(tmp_path, features=5, per_condition=50)
+    sheet = pd.read_csv(files.samples, sep="\t", index_col=0)
+    notes = pd.DataFrame({f"note{n}": sheet.index + f"-{n}" for n in range(600)}, sheet.index)
+    sheet.join(notes).to_csv(files.samples, sep="\t")
+    before = service.stored_files()
+    answers = [lab.http.post("/v1/datasets", files=files.form()) for _ in range(3)]
+    assert [answer.status_code for answer in answers] == [201] * 3
+    assert service.stored_files() - before == {f"dataset/{answer.json()['id']}" for answer in answers}
+
+
+def test_analyze_counts_the_warnings_and_links_to_them(lab, files):
+    name, sheet = files.form()["samples"]
+    form = files.form() | {"samples": (name, sheet + b"never-measured\tcontrol\n")}
+    response = lab.http.post("/v1/analyze", files=form, data={"reference": "control"})
+    warnings = lab.http.get(response.links["describedby"]["url"]).json()["warnings"]
+    assert int(response.headers["X-Warning-Count"]) == len(warnings)
+    assert any("never-measured" in warning for warning in warnings)

@@ -77,6 +77,7 @@ function steps.expire(a)
   end
   if call('ZCOUNT', jobs, '-inf', cutoff) > 0 then return {0, files} end
   local oldest = call('ZRANGEBYSCORE', datasets, '-inf', cutoff, 'LIMIT', 0, BATCH)
+  local struck = false
   for _, id in ipairs(oldest) do
     local dataset = find_member('dataset', id, datasets)
     local own = dataset and index(dataset.project, 'job', 'dataset', id)
@@ -86,9 +87,11 @@ function steps.expire(a)
     elseif find_member('job', newest, own) then  -- look again when that job can have expired
       even_if_full()
       call('ZADD', datasets, call('ZSCORE', jobs, newest) or now, id)
+    else
+      struck = true
     end
   end
-  return {#oldest == BATCH and 0 or 1, files}
+  return {(#oldest == BATCH or struck) and 0 or 1, files}
 end
 
 -- A running job's file is spared: it may be written already and about to be recorded.
