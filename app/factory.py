@@ -5,13 +5,11 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse
 from fastapi_offline import FastAPIOffline
 from pydantic.json_schema import models_json_schema
 from starlette.exceptions import HTTPException
 
-from app import analyze, datasets, gene_set_libraries, health, jobs, reports, results
+from app import analyze, datasets, gene_set_libraries, health, jobs, manual, reports, results
 from app.http.documents import DatasetRequest, JobEvent, JobRequest
 from app.http.middleware import Gate, Observed
 from app.http.problems import ProblemDocument, respond
@@ -41,10 +39,9 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lambda app: service.running(),
     )
     app.state.service = service
-    for resource in (jobs, results, reports, datasets, gene_set_libraries, analyze, health):
+    for resource in (jobs, results, reports, datasets, gene_set_libraries, analyze, health, manual):
         app.include_router(resource.router)
     add_pages(app)
-    app.get("/docs", include_in_schema=False)(manual)
     app.webhooks.post("job-ended", status_code=204, response_description="Any 2xx ends the retries.")(
         job_ended
     )
@@ -53,18 +50,6 @@ def create_app(service: Service) -> FastAPI:
     generate = app.openapi
     app.openapi = cache(lambda: _complete(generate()))  # type: ignore[method-assign]
     return app
-
-
-async def manual() -> HTMLResponse:
-    """Its addresses are relative, so that it works under whatever prefix a proxy gives it."""
-    return get_swagger_ui_html(
-        title="mvcars",
-        openapi_url="openapi.json",
-        swagger_js_url="static/swagger-ui-bundle.js",
-        swagger_css_url="static/swagger-ui.css",
-        swagger_favicon_url="static/favicon.png",
-        swagger_ui_parameters={"validatorUrl": None},
-    )
 
 
 def job_ended(event: JobEvent) -> None:

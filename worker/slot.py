@@ -4,8 +4,8 @@ import asyncio
 import math
 import multiprocessing
 import time
+from typing import Any
 
-import billiard
 from redis.exceptions import RedisError
 from structlog.contextvars import bound_contextvars
 
@@ -21,14 +21,17 @@ from worker.attempt import Attempt
 class Slot:
     """A `spare` one keeps no process between jobs, and takes only those that `Leases.claim` lets it."""
 
-    def __init__(self, settings: Settings, spare: bool = False) -> None:
+    def __init__(self, settings: Settings, start_method: str, spare: bool = False) -> None:
         # Celery marks its processes as daemons, which may have no children. Ours end with their parent.
-        multiprocessing.current_process().daemon = False
+        process: Any = multiprocessing.current_process()
+        process.daemon = False
+        # A spawned child is sent this key, which Celery keeps in a type that only it can send.
+        process._config["authkey"] = bytes(process.authkey)
         self._settings = settings
         self._spare = spare
         self._stop_by = math.inf
         caps = Caps("job", settings.job_seconds, settings.job_memory_bytes)
-        self._child = Child(settings, billiard.get_start_method(), caps)
+        self._child = Child(settings, start_method, caps)
         if not spare:
             self._child.start()
         self._runner = asyncio.Runner()

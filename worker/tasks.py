@@ -18,7 +18,7 @@ from typing import Any
 
 import billiard
 from celery import bootsteps, current_app, shared_task, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 
 from mvcars.jobs import logs
@@ -39,7 +39,7 @@ SPARE_LOOK_SECONDS = 0.25
 def _own_slot() -> Slot:
     settings = current_app.conf.mvcars_settings
     logs.configure(settings)
-    slot = Slot(settings)
+    slot = Slot(settings, current_app.conf.mvcars_start_method)
     signal.signal(STOPPING, lambda *_: slot.begin_stopping())
     return slot
 
@@ -57,10 +57,12 @@ def run_next_job() -> None:
 def run_worker(settings: Settings) -> None:
     """Run jobs until SIGTERM or SIGINT. Those under way then finish, or are queued again."""
     app = celery_app(settings.redis)
-    app.conf.update(mvcars_settings=settings, include=[__name__], worker_proc_alive_timeout=START_SECONDS)
+    start_method = billiard.get_start_method()
+    app.conf.update(mvcars_settings=settings, mvcars_start_method=start_method)
+    app.conf.update(include=[__name__], worker_proc_alive_timeout=START_SECONDS)
     app.set_default()
     name = f"{secrets.token_hex(4)}@{socket.gethostname()}"
-    sweeper, spare = Sweeper(settings, app, name), Slot(settings, spare=True)
+    sweeper, spare = Sweeper(settings, app, name), Slot(settings, start_method, spare=True)
     sweeper.wait_for_redis()
     relief = threading.Thread(target=_relieve, args=(spare, settings.workers), daemon=True)
 
@@ -90,6 +92,7 @@ def run_worker(settings: Settings) -> None:
     _on(signals.worker_shutting_down, begin_stopping)
     _on(signals.worker_shutdown, finish_stopping)
     warnings.simplefilter("ignore", SecurityWarning)  # as root, it advises an option that mvcars lacks
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about an option that mvcars sets
     logs.log.info("worker_starting", worker=name, jobs_at_once=settings.workers)
     app.Worker(
         hostname=name,

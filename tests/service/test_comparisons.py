@@ -93,3 +93,28 @@ def test_gene_sets_come_for_each_comparison(lab, job, three_groups, expected, tm
     )
     assert (first.keys(), first["raised"]["direction"]) == (sets.keys(), "up")
     assert first["raised"]["p_value"] < last["raised"]["p_value"]
+
+
+def test_the_rat_study_in_one_job(lab, real_data):
+    """Proteins helped by RNA: each training time against sedentary rats of its sex, and the interaction."""
+    rat = real_data / "studies/rat"
+    dataset = lab.client.upload(
+        *(rat / f"{name}.tsv.gz" for name in ("matrix", "sheet", "rna", "parents")), auxiliary_scale="counts"
+    )
+    pairs = [(f"{sex}:{weeks}W", f"{sex}:SED") for sex in ("Female", "Male") for weeks in (1, 2, 4, 8)]
+    asked = [*(f"{trained} - {sedentary}" for trained, sedentary in pairs), "interaction"]
+    job = lab.client.wait(
+        lab.client.submit(dataset["id"], condition=["sex", "timepoint"], comparisons=asked)["id"]
+    )
+    summaries = job["summary"]["comparisons"]
+    assert list(summaries) == [*(f"{trained} vs {sedentary}" for trained, sedentary in pairs), "interaction"]
+    assert (len(job["summary"]["samples"]["groups"]), summaries["interaction"]["kind"]) == (10, "joint")
+    for name, summary in summaries.items():
+        assert len(lab.client.discoveries(job["id"], comparison=name)) == summary["discoveries"]
+    assert min(summaries[name]["discoveries"] for name in ("Male:8W vs Male:SED", "interaction")) > 0
+    answer = lab.http.get(f"/v1/jobs/{job['id']}/results.parquet", params={"comparison": "interaction"})
+    assert pd.read_parquet(io.BytesIO(answer.content))["U"].notna().mean() > 0.5
+    whole = pd.read_parquet(io.BytesIO(lab.http.get(f"/v1/jobs/{job['id']}/comparisons.parquet").content))
+    assert len(whole) == dataset["understood"]["primary"]["features"]
+    assert all(any(name in column for column in whole) for name in summaries)
+    assert "Female:2W vs Female:SED" in lab.http.get(job["links"]["report"]).text

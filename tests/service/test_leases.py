@@ -133,6 +133,7 @@ def test_a_task_that_is_talking_to_redis_can_be_ended_at_any_point(bench):
     async def chatter():
         while True:
             await bench.leases.census()
+            await asyncio.sleep(0.001)
 
     async def end_after(turns):
         task = asyncio.create_task(chatter())
@@ -141,7 +142,7 @@ def test_a_task_that_is_talking_to_redis_can_be_ended_at_any_point(bench):
         await asyncio.wait([asyncio.create_task(cancel_all([task]))], timeout=10)
         return task.cancelled()
 
-    assert all(bench.run(end_after(turns)) for turns in range(20))
+    assert all(bench.run(end_after(turns)) for turns in range(40))
 
 
 def test_the_records_of_a_later_release_are_left_alone(bench):
