@@ -32,6 +32,7 @@ _SUBJECT = re.compile(
     r"(characteristics)?(subject|patient|participant|animal|mouse|rat|donor|individual"
     r"|bio(logical)?rep(licate)?)(id)?"
 )
+_TECHNICAL = re.compile(r"(comment)?tech(nical)?(rep(licate)?)?")
 _COMBINE = "give them one id in the sheet's column `sample` and their own names in a column `run`"
 
 Groups = dict[str, object]  # sample to whatever sets its group apart
@@ -91,6 +92,9 @@ def check_independence(
             "different for every run."
         )
         findings.fault(cause, fix, place="option subject")
+    elif not subjects and (counter := _column_of_repeats(sheet, groups, used)):
+        cause = f"The sheet's column {quoted(counter)} says that some samples are technical replicates."
+        findings.fault(cause, _fix([], sheet, groups, options), place="option subject")
     elif not subjects:
         findings.warnings += [
             f"Several samples of one group have the same {quoted(name)}, and were taken as independent. "
@@ -126,6 +130,15 @@ def _column_of_runs(sheet: dict[str, Column], groups: Groups, used: set[str]) ->
         {groups[s] for s in used}
     )
     return None if names_groups and find_heading(sheet, ("replicate", "rep")) is not None else list(sheet)[at]
+
+
+def _column_of_repeats(sheet: dict[str, Column], groups: Groups, used: set[str]) -> str | None:
+    """A column that numbers technical replicates, if a group has both a first and a second."""
+    for name in filter(lambda name: _TECHNICAL.fullmatch(squeezed(name)), sheet):
+        numbered = {(groups[sample], sheet[name][sample]) for sample in used}
+        if any((group, "2") in numbered for group, number in numbered if number == "1"):
+            return name
+    return None
 
 
 def _replicates(
@@ -186,7 +199,8 @@ def _fix(replicates: list[Alike], sheet: dict[str, Column], groups: Groups, opti
     fitting = [
         name
         for name, column in sheet.items()
-        if len({column[each.samples[0]] for each in replicates}) == len(replicates)
+        if replicates
+        and len({column[each.samples[0]] for each in replicates}) == len(replicates)
         and all(_share(column, each) for each in replicates)
         and _names_just(replicates[0], column, groups, _tally(column, groups))
     ]

@@ -24,8 +24,11 @@ STRAYS = 0.005
 LOG_ABSURD = 100
 LINEAR_TAIL = 4
 LINEAR_MEDIAN = 1e5
-# Log intensities start well above this, so a 0 among them stands for a missing value.
-PLACEHOLDER_GAP = 8
+# Log intensities start above this in any base, and the logs of counts or ratios come close to 0. So a 0 or
+# a -1 among values that start here stands for a missing one.
+LOG_FLOOR = 3
+# Any other code is this far from the measurements, in log2.
+CODE_GAP = 8
 # Codes for a missing value are a few whole numbers: negative ones, or these.
 NINES = (99, 999, 9999, 99999, 999999)
 MOST_CODES = 3
@@ -173,7 +176,9 @@ def to_scale(
         np.copyto(logs, np.nan, where=values == 0)
     # Some programs write 1 for a missing intensity, so that its log is 0.
     if spread.low <= 1 and spread.high > LOG_ABSURD and (values == 1).any():
-        logs = _without_placeholders(_Spread(logs), 1, "value", " of 1 among intensities", file, findings)
+        logs = _without_placeholders(
+            _Spread(logs), CODE_GAP, "value", " of 1 among intensities", file, findings
+        )
     return Scaled(logs, scale, reason)
 
 
@@ -225,10 +230,8 @@ def _without_codes(spread: _Spread, file: str, findings: Findings) -> _Spread:
     if spread.low < 0 and spread.low == np.rint(spread.low):
         coded = (values < 0) & (values == np.rint(values))
         rest, found = _Spread(np.where(coded, np.nan, values)), np.unique(values[coded])
-        if rest.low >= 0:
-            edge = 0 if rest.high > LOG_ABSURD else rest.low - PLACEHOLDER_GAP
-        else:
-            edge = rest.low - max(PLACEHOLDER_GAP, rest.high - rest.low)
+        positive = rest.low >= LOG_FLOOR or (rest.low >= 0 and rest.high > LOG_ABSURD)
+        edge = 0 if positive else rest.low - max(CODE_GAP, rest.high - rest.low)
         # Logs that were rounded to whole numbers have many negative ones.
         if rest.fractional or len(found) <= MOST_CODES:
             codes += found[found < edge].tolist()
@@ -251,13 +254,13 @@ def _checked_logs(spread: _Spread, to_log2: float, file: str, findings: Findings
     if spread.high * to_log2 > LOG_ABSURD:
         findings.warnings.append(f"{file} was read as logs, but {spread}. Check its scale.")
         return spread.values
-    return _without_placeholders(spread, to_log2, "zero", " among log values", file, findings)
+    return _without_placeholders(spread, LOG_FLOOR, "zero", " among log values", file, findings)
 
 
 def _without_placeholders(
-    logs: _Spread, to_log2: float, noun: str, among: str, file: str, findings: Findings
+    logs: _Spread, gap: float, noun: str, among: str, file: str, findings: Findings
 ) -> Matrix:
-    values, gap = logs.values, PLACEHOLDER_GAP / to_log2
+    values = logs.values
     if logs.low != 0 or logs.high <= gap or ((values > 0) & (values < gap)).any():
         return values
     zeros = values == 0

@@ -66,6 +66,13 @@ def test_replicates_do_not_hide_behind_a_covariate_that_is_each_subjects_own():
     assert "technical replicates" in refusal(matrix, sheet.assign(age=sheet.cage + 40), slope="age")
 
 
+def test_a_sheet_that_numbers_technical_replicates_is_believed():
+    matrix, sheet = study([2] * 6, technical=0.5)
+    numbered = sheet.assign(**{"Technical replicate": [1, 2] * 6})
+    assert "'Technical replicate' says" in refusal(matrix, numbered)
+    assert not refusal(matrix, numbered, subject="cage")
+
+
 def test_the_options_can_account_for_replicates():
     matrix, sheet = study([3] * 4)
     assert "such as 'cage'" in refusal(matrix, sheet)

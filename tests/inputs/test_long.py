@@ -131,6 +131,10 @@ def test_two_values_for_one_cell_are_not_resolved_in_silence(rows, sheet, refusa
     )
 
 
+def test_a_table_of_peptides_that_names_only_their_proteins_is_refused(rows, sheet, refusal):
+    assert "several different values" in refusal(read_dataset, tidy(rows).drop(columns="feature"), sheet)
+
+
 def test_a_fault_names_its_row_and_limits_hold(size, rows, sheet, save, refusal):
     report = diann(rows).astype(object)
     with pytest.raises(LimitError, match="119 features"):

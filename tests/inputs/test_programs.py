@@ -188,7 +188,7 @@ def test_olinks_wide_table(matrix, sheet, save, values_of, refusal):
         [],
         ["LOD", *[0.5] * 120, ""],
     )
-    dataset = read_dataset(save(text), sheet)
+    dataset = read_dataset(save("\t" + text.replace("\n", "\n\t")), sheet)
     assert list(dataset.primary.features[:3]) == ["IL6_OID0", "IL6_OID1", "G2"]
     np.testing.assert_array_equal(values_of(dataset.primary), matrix)
     assert dataset.understood["warnings"] == []

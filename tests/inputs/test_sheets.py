@@ -93,6 +93,8 @@ def test_labels_that_differ_by_case_spaces_or_unicode_form_are_one(matrix, sheet
 HOLDING = {
     "a column": lambda m, s: s.assign(arm=[0, 1] * 3).join(m.T).to_csv(),
     "the last column": lambda m, s: m.T.join(s).to_csv(),
+    "ids after the conditions": lambda m, s: s.assign(sample=s.index).join(m.T).to_csv(index=False),
+    "totals below": lambda m, s: pd.concat([s.join(m.T), m.sum(axis=1).to_frame("Total").T]).to_csv(),
     "a row": lambda m, s: pd.concat([s.T, m]).to_csv(),
     "the last row": lambda m, s: pd.concat([m, s.T]).to_csv(),
 }

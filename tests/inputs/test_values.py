@@ -170,6 +170,11 @@ def test_a_code_far_from_every_value_is_missing_and_said_so(change, code, matrix
     assert "counted as missing" in dataset.understood["warnings"][0]
 
 
+def test_zeros_among_log10_intensities_are_missing_even_if_the_base_is_not_given(matrix, sheet):
+    logs = np.log10(np.exp2(matrix))
+    np.testing.assert_array_equal(read_dataset(logs.fillna(0), sheet).primary.values, logs)
+
+
 def test_the_log_of_half_a_read_is_no_code(reads, sheet):
     logs = np.log2(reads + 0.5)
     np.testing.assert_array_equal(read_dataset(logs, sheet).primary.values, logs)

@@ -26,6 +26,7 @@ class Mark:
     below: float | None = None  # the row's highest number is under this
     leading: str = ""  # a pattern for the start of the row's id or protein
     member: str = ""  # the same for any member of a group, as in A;B
+    major: str = ""  # the same, but only in the group that a known program reports as the row's protein
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,11 @@ class Export:
     def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:
         def pattern(quantity: str) -> re.Pattern[str]:
             written = self.heading.replace(" ", r"[\W_]+").replace("{sample}", "(?P<sample>.+?)")
-            written = written.replace("{quantity}", r"[\W_]*".join(squeezed(quantity)))
-            return re.compile(f"{written}(?P<part>{self.part})?", re.IGNORECASE)
+            words = r"[\W_]*".join(squeezed(quantity))
+            written = written.replace("{quantity}", words)
+            # A total in parts, such as Intensity___1, is no sample.
+            total = f"(?!{words}{self.part}$)" if self.part else ""
+            return re.compile(f"{total}{written}(?P<part>{self.part})?", re.IGNORECASE)
 
         # The longest first, since `MaxLFQ Intensity` also ends in `Intensity`.
         return [(each, pattern(each)) for each in sorted(self.quantities, key=len, reverse=True)]

@@ -20,7 +20,7 @@ OPENING_ROWS = 20
 
 
 def framed_reader(head: list[Row]) -> Callable[[str, Iterator[Row]], Table] | None:
-    firsts = [row[0].strip() for row in head[:OPENING_ROWS] if row]
+    firsts = [next(filter(None, map(str.strip, row)), "") for row in head[:OPENING_ROWS]]
     for frame in (export.frame for export in catalogue() if export.frame):
         if "opening" in frame:
             found = any(first.startswith(frame["opening"]) for first in firsts)
@@ -36,12 +36,15 @@ def _stacked(frame: Frame, name: str, source: Iterator[Row]) -> Table:
 
     Olink has the samples' ids in that column. SomaScan has them further left, under headings of their own.
     """
-    rows = [(line, [cell.strip() for cell in row]) for line, row in enumerate(source, 1) if any(row)]
+    stripped = ([cell.strip() for cell in row] for row in source)
+    rows = [(line, row) for line, row in enumerate(stripped, 1) if any(row)]
     key = squeezed(frame["key"])
 
     def label_column(row: Row) -> int:
-        return next((at for at, cell in enumerate(row) if cell), 0)
+        return next(at for at, cell in enumerate(row) if cell)
 
+    margin = min(label_column(row) for _, row in rows)
+    rows = [(line, row[margin:]) for line, row in rows]
     start = next((at for at, (_, row) in enumerate(rows) if squeezed(row[label_column(row)]) == key), None)
     if start is None:
         raise InputError(Fault(f"There is no row {quoted(frame['key'])}.", "Export the file again.", name))
@@ -77,7 +80,7 @@ def _stacked(frame: Frame, name: str, source: Iterator[Row]) -> Table:
         name,
         [*stack, *(row[sample] for _, row in body)],
         columns,
-        lines=np.add(features, 1),
+        lines=np.add(features, margin + 1),
         flipped=True,
         about=from_text(name, {heading: [row[at] for _, row in body] for heading, at in described.items()}),
         first_sample=len(stack),
@@ -90,8 +93,8 @@ def _series(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
 
     def plain() -> Iterator[Row]:
         for row in rows:
-            if row and row[0].startswith("!"):
-                remarks.append(row)
+            if row and row[0].strip().startswith("!"):
+                remarks.append([cell.strip() for cell in row])
                 row = []
             yield row
 

@@ -13,7 +13,7 @@ from mvcars.inputs.limits import Limits
 from mvcars.inputs.tables.table import Table
 from mvcars.inputs.tables.text import Text, as_text, from_strings, is_empty, joined, mask, matching, positions
 from mvcars.model.errors import Fault, InputError
-from mvcars.model.findings import Findings, counted, listed
+from mvcars.model.findings import Findings, counted, listed, quoted
 
 Codes = NDArray[np.intp]
 
@@ -111,6 +111,10 @@ def fold(report: Table, export: Export, quantity: str, limits: Limits) -> Table:
         np.fmax.at(best, np.concatenate([feature for feature, _, _ in cells]), np.concatenate(parts))
         columns[described.index(at)] = pa.array(best, from_pandas=True)
     matrix, disputed = _matrix(cells, len(features.names), len(runs.names), export)
+    if len(disputed) > len(matrix) / 2:
+        cause = f"Most runs have several different values of {quoted(header[value])} for one feature."
+        fix = "Give each run and feature one row, with an id that tells the peptides or fractions apart."
+        raise InputError(Fault(cause, fix, name))
     order = [*range(len(matrix)), *disputed]
     run_list = runs.names.to_pylist()
     notes = list(report.notes)

@@ -57,10 +57,12 @@ def set_aside(
         *(table.text(at) for at in further if at is not None),
         *([] if proteins is None else [proteins]),
     ]
-    own = export.marks if export else []
-    marks = [*common().marks, *own]
+    reported = (ids if proteins is None else proteins) if export else None
+    marks = [*common().marks, *(export.marks if export else ())]
     # One pass over each column finds the few rows that the marks need to be tried on.
-    anywhere = "|".join(f"(?:{part})" for mark in marks for part in (mark.leading, mark.member) if part)
+    anywhere = "|".join(
+        f"(?:{part})" for mark in marks for part in (mark.leading, mark.member, mark.major) if part
+    )
     suspects = [np.flatnonzero(matching(text, anywhere)) for text in names]
     marked = {mark.status: np.zeros(table.height, bool) for mark in marks}
     for mark in marks:
@@ -68,9 +70,8 @@ def set_aside(
         if columns := mark_columns(header, mark):
             rows |= _under(table, columns, mark, ids)
         for text, tried in zip(names, suspects, strict=True):
-            # A program's own mark counts for any member of the group that it reports as the row's protein.
-            minor = mark in own and proteins is not None and text is not proteins
-            starts = [(_LEADING, mark.leading), (_LEADING if minor else _MEMBER, mark.member)]
+            major = mark.major if text is reported else ""
+            starts = [(_LEADING, mark.leading), (_MEMBER, mark.member), (_MEMBER, major)]
             if len(tried) and (pattern := _either(starts)):
                 rows[tried[matching(text.take(tried), pattern)]] = True
     found, free = {}, np.ones(table.height, bool)

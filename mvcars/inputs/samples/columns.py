@@ -9,9 +9,9 @@ from mvcars.inputs.exports.matrix import Matrix
 from mvcars.inputs.features.rows import LABELS
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.matching import Match, match_columns
-from mvcars.inputs.samples.sheet import Run, Sheet
+from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Run, Sheet
 from mvcars.inputs.tables.table import Table, is_row_numbers
-from mvcars.inputs.tables.text import squeezed
+from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, listed, quoted
 
@@ -131,7 +131,8 @@ def _select(matrix: Matrix, samples: list[str], quantity: str | None) -> Selecti
 
 def sample_column(table: Table) -> int:
     """Where the ids are if the samples are in rows."""
-    return int(len(table.header) > 2 and is_row_numbers(table, 0) and not table.holds_numbers(1))
+    named = None if table.indexed else find_heading(table.header, SAMPLE_HEADINGS)
+    return named or int(len(table.header) > 2 and is_row_numbers(table, 0) and not table.holds_numbers(1))
 
 
 def _in_rows(matrix: Matrix, samples: list[str], in_header: int, limits: Limits) -> int:
@@ -153,7 +154,9 @@ def _turn(table: Table, sheet: Sheet) -> Table:
     """Transpose, without the columns that describe the samples: the sheet's own, and those of words."""
     first = sample_column(table)
     described = set(map(squeezed, sheet.columns))
-    others = range(first + 1, len(table.header))
+    others = [
+        at for at in range(int(first > 0 and is_row_numbers(table, 0)), len(table.header)) if at != first
+    ]
     labels = LABELS | described
     dropped = {at for at in others if squeezed(table.header[at]) in labels or table.holds_words(at)}
     if unknown := [table.heading(at) for at in sorted(dropped) if table.heading(at) not in sheet.columns]:

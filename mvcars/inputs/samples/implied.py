@@ -8,7 +8,7 @@ import numpy as np
 from mvcars.inputs.exports.catalogue import asked_for
 from mvcars.inputs.exports.matrix import Matrix
 from mvcars.inputs.features.ids import names_features
-from mvcars.inputs.features.rows import LABELS, label_rows
+from mvcars.inputs.features.rows import LABELS, TOTALS, label_rows
 from mvcars.inputs.samples.columns import sample_column
 from mvcars.inputs.samples.matching import file_stem
 from mvcars.inputs.samples.sheet import CONDITION_HEADINGS, SAMPLE_HEADINGS
@@ -31,31 +31,30 @@ def implied_table(matrix: Matrix, quantity: str | None) -> Table:
         sheet = _from_header(matrix, quantity)
     # A name that repeats is left out of the view, so one of its rows will do.
     ids = sheet.text(0)
-    return replace(sheet.take(np.unique(positions(ids, ids))), indexed=True, lines=None, notes=[])
+    totals = np.flatnonzero([squeezed(name) in TOTALS for name in ids.to_pylist()])
+    return replace(sheet.take(np.setdiff1d(positions(ids, ids), totals)), indexed=True, lines=None, notes=[])
 
 
 def _has_samples_in_rows(table: Table) -> bool:
-    if find_heading(table.header[1:EDGE], CONDITION_HEADINGS) is not None:
+    if find_heading(table.header[1:], CONDITION_HEADINGS) is not None:
         return len(table.header) > table.height or find_heading(table.header[:2], SAMPLE_HEADINGS) is not None
     return len(table.header) > table.height and not names_features(table.header[0])
 
 
 def _from_columns(table: Table) -> Table:
     """Columns of words describe the samples, as do any before those, and any with a name such as `age`."""
-    first, width = sample_column(table), len(table.header)
-    edges = sorted({*range(first + 1, min(EDGE, width)), *range(max(width - EDGE, first + 1), width)})
+    ids, width = sample_column(table), len(table.header)
+    start = int(ids > 0 and is_row_numbers(table, 0))
+    edges = sorted({*range(start, min(EDGE, width)), *range(max(width - EDGE, start), width)})
     words = [at for at in edges if table.holds_words(at)]
-    leading = range(first, max([at for at in words if at < min(EDGE, width // 2)], default=first) + 1)
-    named = [at for at in range(first, width) if squeezed(table.header[at]) in LABELS]
-    values = table.numbers(edges, table.text(first), Findings())
+    leading = range(start, max([at for at in (*words, ids) if at < min(EDGE, width // 2)], default=-1) + 1)
+    described = {*leading, *words, *(at for at in range(width) if squeezed(table.header[at]) in LABELS)}
+    # Among measurements with decimals, columns of whole numbers next to those are codes or covariates.
+    values = table.numbers(edges, table.text(ids), Findings())
     whole = ~(np.abs(values - np.rint(values)) > 0).any(axis=0) & (np.fmax.reduce(values) > 0)
-    # Among measurements with decimals, a column of whole numbers next to the ids is a code or a covariate.
-    coded = (
-        takewhile(dict(zip(edges, whole, strict=True)).get, range(leading.stop, width))
-        if whole.mean() < 0.25
-        else ()
-    )
-    return table.select(sorted({*leading, *words, *named, *coded}))
+    if whole.mean() < 0.25:
+        described.update(takewhile(dict(zip(edges, whole, strict=True)).get, range(leading.stop, width)))
+    return table.select([ids, *sorted(described - {ids})])
 
 
 def _from_header(matrix: Matrix, quantity: str | None) -> Table:
