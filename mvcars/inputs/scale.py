@@ -38,7 +38,9 @@ WHOLE_SHARE = 0.25
 # A typical gene has fewer reads than this, and a typical intensity is higher.
 COUNT_MEDIAN = 1e4
 # The shape of the values is judged on about this many rows.
-SAMPLED_ROWS = 500
+SAMPLED_ROWS = 300
+# Noise can be seen to grow with the level only if the top third of the features is this far above the middle.
+LEVELS_APART = 1.5
 TO_LOG2 = {"log": 1.0, "log10": float(np.log2(10)), "ln": float(np.log2(np.e))}
 # Sums of squares of larger values overflow.
 LARGEST = 1e100
@@ -80,8 +82,9 @@ class _Spread:
         """Whether the values gather near 1 or below, or their noise grows with them."""
         if self.low < 0:
             return False
-        if np.nanmedian(self.sampled) < 2:
-            return True
+        typical = np.median(self.sampled[self.sampled > 0])
+        if typical < 2 or self.high < LEVELS_APART * typical:
+            return bool(typical < 2)
         rows = self.sampled[np.count_nonzero(self.sampled > 0, axis=1) > 1]
         if len(rows) < ENOUGH_VALUES:
             return False
@@ -91,7 +94,7 @@ class _Spread:
             np.median(each[top]) / max(np.median(each[middle]), 1e-300) for each in (means, deviations)
         )
         # The noise of linear values is in proportion to their level, and that of logs is level or falls.
-        return bool(level > 1.5 and noise > np.sqrt(level))
+        return bool(level > LEVELS_APART and noise > np.sqrt(level))
 
     @property
     def per_million(self) -> bool:

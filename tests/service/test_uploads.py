@@ -175,3 +175,19 @@ def test_analyze_counts_the_warnings_and_links_to_them(lab, files):
     warnings = lab.http.get(response.links["describedby"]["url"]).json()["warnings"]
     assert int(response.headers["X-Warning-Count"]) == len(warnings)
     assert any("never-measured" in warning for warning in warnings)
+
+
+def test_a_worksheet_of_natural_logs_can_be_named(lab, files):
+    form, book = files.form(), io.BytesIO()
+    values = pd.read_csv(io.BytesIO(form["primary"][1]), sep="\t", index_col=0)
+    with pd.ExcelWriter(book, engine="xlsxwriter") as workbook:
+        for name in ("Draft", "Final"):
+            values.to_excel(workbook, sheet_name=name)
+    form["primary"] = "study.xlsx", book.getvalue()
+    response = lab.http.post("/v1/datasets", files=form, data={"worksheet": "Final", "scale": "ln"})
+    understood = response.json()["understood"]["primary"]
+    assert (understood["worksheet"], understood["other_worksheets"], understood["scale"]) == (
+        "Final",
+        ["Draft"],
+        "ln",
+    )

@@ -44,7 +44,7 @@ def annotation_columns(header: list[str], export: Export | None) -> dict[str, in
 
 def mark_columns(header: list[str], mark: Mark) -> list[int]:
     pattern = re.compile(mark.column)
-    return [at for at, heading in enumerate(header) if mark.column and pattern.fullmatch(squeezed(heading))]
+    return [at for at, heading in enumerate(header) if heading and pattern.fullmatch(squeezed(heading))]
 
 
 def set_aside(

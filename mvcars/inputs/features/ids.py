@@ -25,6 +25,7 @@ from mvcars.inputs.tables.text import (
     matching,
     repeated,
     squeezed,
+    utf8_bytes,
 )
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import Findings, counted, listed
@@ -136,7 +137,8 @@ def _labels(table: Table, header: list[str], annotations: Collection[str]) -> di
 
 def _check_dates(file: str, columns: list[Text], findings: Findings) -> None:
     for text in columns:
-        if (dates := matching(text, _DATE)).any():
+        # Every date has a space, a hyphen, a point or a slash, and those bytes come before the digits.
+        if utf8_bytes(text)[0].min(initial=255) < ord("0") and (dates := matching(text, _DATE)).any():
             findings.warnings.append(
                 f"{file} has dates in place of {counted(int(dates.sum()), 'name')} "
                 f"({examples(text.filter(dates))}). Excel turns genes such as MARCH1 and SEPT2 into dates. "
