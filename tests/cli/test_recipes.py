@@ -34,7 +34,11 @@ def read(path):
 
 
 def test_every_kind_of_example_has_a_recipe():
-    assert list(EXPERIMENTS) == list(get_args(ExperimentKind)) == ["two-groups", *re.findall(r"--kind (\S+)", PAGE)]
+    assert (
+        list(EXPERIMENTS)
+        == list(get_args(ExperimentKind))
+        == ["two-groups", *re.findall(r"--kind (\S+)", PAGE)]
+    )
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
