@@ -65,7 +65,7 @@ def immune_response(folder: Path, with_fry: bool) -> None:
         agreement = np.log(complete["p_value"]).corr(np.log(theirs["p"]))
         print(
             f"With no gaps, {complete['discovery'].sum()} of {len(complete)} sets; fry finds "
-            f"{(theirs['q'] <= ALPHA).sum()} of {len(theirs)}. Log p-values correlate at {agreement:.2f}."
+            f"{(theirs['q'] <= ALPHA).sum()} of {len(theirs)}. Correlation of log p: {agreement:.2f}."
         )
 
 

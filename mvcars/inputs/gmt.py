@@ -123,6 +123,9 @@ def _gene_name(gene: Any) -> str:
 def _check_genes(sets: GeneSets, findings: Findings) -> None:
     if sets.source.lower().endswith((".gmx", ".gmx.gz")):
         raise InputError(Fault("A GMX file has a set in each column.", LAYOUT, sets.source))
+    if sets.genes.str.endswith((";u", ";d")).mean() > 0.5:
+        cause = f"The members are marked as up or down, as in PTMsigDB: {listed(sets.genes, 2)}."
+        raise InputError(Fault(cause, "Make a set of each kind, without the marks.", sets.source))
     if (sets.descriptions.isin(sets.genes) & (sets.descriptions != sets.names)).mean() > 0.5:
         findings.warnings.append(
             f"{sets.source}: the second cell of each line is read as a description, but looks like a gene "

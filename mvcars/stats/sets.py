@@ -69,13 +69,15 @@ def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     design, effect = fit.design, test.effect
     # The effect's influence is the direction in which it lies among the whitened values.
     along = divide(effect.value, fit.overlap(effect, effect).sum(0))
-    left = fit.residuals + along * fit.over_blocks(np.asarray, effect.influences)
-    left /= np.sqrt(rough_variance((left**2).sum(0), fit.df.sum(0) + test.rank))
+    left = along * fit.over_blocks(np.asarray, effect.influences)
+    left += fit.residuals
+    left /= np.sqrt(rough_variance(np.einsum("if,if->f", left, left), fit.df.sum(0) + test.rank))
     seen = fit.over_blocks(lambda projection: projection.weights > 0, fit.projections)
     if design.blocks is not None and design.has_subjects:  # put each subject's mean back into its samples
         spread = np.sqrt(1 / np.bincount(design.blocks) + 1 / design.block_shrinkage)
         left = left[: len(seen)] + (left[len(seen) :] * spread[:, None])[design.blocks]
-    return np.ascontiguousarray(np.where(seen & test.estimable, left, np.nan).T)
+    left[~(seen & test.estimable)] = np.nan
+    return np.ascontiguousarray(left.T)
 
 
 def shift_test(
@@ -87,10 +89,11 @@ def shift_test(
     them averages away, and that the scatter within the groups does not show. Centring each sample on its
     median makes no such error, but is pulled along by real changes. So a set must pass under both.
     """
-    test = _score_test(membership.scores(residuals), design, contrast, centring_error)
+    scores = membership.scores(residuals)
+    test = _score_test(scores, design, contrast, centring_error)
     p, sign = np.where(test.estimable, test.p, np.nan), np.where(test.t < 0, -1.0, 1.0)
     if centring_error:
-        other = _score_test(membership.scores(residuals - row_medians(residuals.T)), design, contrast, 0)
+        other = _score_test(scores - row_medians(residuals.T), design, contrast, 0)
         p = np.maximum(p, np.where(other.estimable & (other.t * sign > 0), other.p, 1))
     return p, sign
 

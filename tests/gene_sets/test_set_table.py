@@ -115,6 +115,18 @@ def test_entrez_ids_may_be_numbers(small):
     assert found[["size", "discovery"]].to_numpy().tolist() == [[20, True], [20, False]]
 
 
+def test_row_numbers_are_no_entrez_ids(small):
+    primary = small["primary"].assign(gene=small["primary"].index).set_axis(range(1, 401))
+    with pytest.raises(mvcars.InputError, match="match 0 of 400"):
+        mvcars.analyze(**small | {"primary": primary, "gene_sets": {"a": range(1, 30)}})
+
+
+def test_genes_that_are_named_like_sites_stay_apart(small):
+    names = {f"G{n}": f"H2-T{n}" for n in range(20)}
+    given = {"primary": small["primary"].rename(names), "gene_sets": {"MHC": names.values()}}
+    assert mvcars.analyze(**small | given).gene_sets.loc["MHC", "size"] == 20
+
+
 def test_rolled_up_rows_count_as_their_protein(small, sites):
     primary = sites.assign(protein=sites.index.str.partition("_").get_level_values(0))
     result = mvcars.analyze(**small | {"primary": primary}, rollup="protein")

@@ -125,6 +125,8 @@ def test_the_recipe_for_r(service, lab, rna, expected):
     (rna.parent / "recipe.R").write_text(script("recipes.md", "r") + R_CHECKS)
     env = service.environment(api_key=lab.key, url=service.url)
     done = subprocess.run(["Rscript", "recipe.R"], cwd=rna.parent, env=env, capture_output=True, text=True)
+    if "there is no package called" in done.stderr:
+        pytest.skip("R lacks curl or jsonlite")
     assert done.returncode == 0, done.stderr
     types = "character character integer numeric numeric logical character integer numeric logical character"
     assert f"\n {types} {expected.summary['gene_sets']['discoveries']}\n" in done.stdout

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.features.groups import Rows, find_rows
 from mvcars.inputs.features.parents import FEWEST_MATCHED, loose_names
-from mvcars.inputs.tables.text import Text, as_text, examples, positions
+from mvcars.inputs.tables.text import Text, as_text, empty_as_null, examples, mask, positions
 from mvcars.model.dataset import Dataset, GeneSets
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import counted
@@ -51,8 +51,7 @@ def match_genes(dataset: Dataset) -> GeneMatch:
     protein = np.arange(count)
     if by == ID:  # the sets may list sites
         rows = np.flatnonzero(gene >= 0)
-        coarser = pc.coalesce(*(pc.if_else(pc.equal(n, ""), None, n) for n in _proteins(names))).take(rows)
-        protein[gene[rows]] = count + np.asarray(pc.dictionary_encode(coarser).indices)
+        protein[gene[rows]] = count + np.asarray(pc.dictionary_encode(_proteins(names).take(rows)).indices)
     return GeneMatch(written.take(positions(genes, loose_names(written))), renumbered, gene, protein, by)
 
 
@@ -70,19 +69,29 @@ def _names(dataset: Dataset) -> Iterator[tuple[str, Text]]:
     ids = _text(view.features)
     if "gene" in view.annotations:
         yield "gene", _text(view.annotations["gene"])
-    yield ID, ids
+    if not ("gene" in view.annotations and _are_row_numbers(ids)):  # which would pass for Entrez ids
+        yield ID, ids
     for name, other in dataset.auxiliaries.items():
         yield f"parent in {name}", _text(other.parent_names)
     if "protein" in view.annotations:
         yield "protein", _text(view.annotations["protein"])
-    yield "id without the site", pc.replace_substring_regex(ids, _SITE, r"\1")
+    if mask(pc.match_substring_regex(ids, _SITE)).mean() > 0.5:  # a few genes are named so, like H2-K1
+        yield "id without the site", pc.replace_substring_regex(ids, _SITE, r"\1")
     for heading, column in view.labels.items():
         yield f"column {heading}", _text(column)
 
 
-def _proteins(names: dict[str, Text]) -> list[Text]:
-    """The names that tell a site's protein, best first."""
-    return [text for by, text in names.items() if by != ID and not by.startswith("column ")]
+def _are_row_numbers(ids: Text) -> bool:
+    """Perhaps with some rows taken out. Real Entrez ids run to far higher numbers than there are genes."""
+    return pc.all(pc.match_substring_regex(ids, r"^\d{1,9}$")).as_py() and pc.max(
+        ids.cast(pa.int64())
+    ).as_py() < 2 * len(ids)
+
+
+def _proteins(names: dict[str, Text]) -> Text:
+    """Each feature's protein, by the first name that tells it."""
+    coarser = (text for by, text in names.items() if by != ID and not by.startswith("column "))
+    return pc.coalesce(*map(empty_as_null, coarser), names[ID])
 
 
 def _text(names: pd.Index | pd.Series) -> Text:
