@@ -4,6 +4,8 @@ COPY . .
 RUN python -m venv /opt/mvcars && /opt/mvcars/bin/pip install --no-cache-dir --constraint requirements.lock .
 
 FROM python:3.11-slim
+# For `mvcars serve`, which would otherwise fetch a Redis in every new container.
+RUN apt-get update && apt-get install --yes --no-install-recommends redis-server && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home mvcars && install -d -o mvcars -g mvcars -m 700 /data
 COPY --from=build /opt/mvcars /opt/mvcars
 ENV PATH=/opt/mvcars/bin:$PATH MVCARS_DATA_DIR=/data MVCARS_HOST=0.0.0.0

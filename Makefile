@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test test-lowest lint lock
 
 install: .venv/installed
 
@@ -10,6 +10,19 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2
+
+# The lowest versions that pyproject.toml allows, under the tests that do not break or restart the service.
+LOWEST := .venv/lowest
+QUICK := $(filter-out tests/claims/ tests/service/ tests/__pycache__/,$(wildcard tests/*/)) \
+	$(patsubst %,tests/service/test_%.py,caps client comparisons downloads jobs leases turns uploads)
+test-lowest: $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile pyproject.toml --quiet --resolution lowest-direct --python $(LOWEST) \
+		--output-file $(LOWEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable . \
+		hypothesis openpyxl playwright pytest
+	$(LOWEST)/bin/pytest $(QUICK)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

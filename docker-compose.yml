@@ -7,11 +7,11 @@ x-mvcars: &mvcars
   restart: unless-stopped
   # Longer than MVCARS_SHUTDOWN_SECONDS, so that jobs finish or are queued again.
   stop_grace_period: 30s
-  env_file:
-    - path: .env
-      required: false
+  env_file: .env
   environment:
-    MVCARS_REDIS_URL: redis://:${REDIS_PASSWORD:?put a long random hexadecimal REDIS_PASSWORD in .env}@redis:6379/0
+    MVCARS_REDIS_URL: ${MVCARS_REDIS_URL:-redis://:${REDIS_PASSWORD}@redis:6379/0}
+    MVCARS_WORKERS: ${MVCARS_WORKERS:-1}
+    MVCARS_PORT: ${MVCARS_PORT:-8000}
   volumes:
     - data:/data
   depends_on:
@@ -23,11 +23,11 @@ services:
     <<: *mvcars
     command: [api]
     ports:
-      - 127.0.0.1:8000:8000
+      - 127.0.0.1:${MVCARS_PORT:-8000}:${MVCARS_PORT:-8000}
 
   worker:
     <<: *mvcars
-    command: [worker, --workers, "1"]
+    command: [worker]
     healthcheck:
       disable: true # it has no port; the API's /readyz counts the workers
     deploy:
@@ -39,7 +39,7 @@ services:
     command:
       - valkey-server
       - --requirepass
-      - ${REDIS_PASSWORD}
+      - ${REDIS_PASSWORD:?put a long random hexadecimal REDIS_PASSWORD in .env}
       - --appendonly
       - "yes"
       - --appendfsync
