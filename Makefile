@@ -22,7 +22,7 @@ test-lowest: $(BIN)/pip
 		--output-file $(LOWEST)/pins.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable . \
 		hypothesis openpyxl playwright pytest
-	$(LOWEST)/bin/pytest $(QUICK)
+	$(LOWEST)/bin/pytest -W ignore::DeprecationWarning $(QUICK)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
