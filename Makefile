@@ -21,7 +21,7 @@ test-lowest: $(BIN)/pip
 	$(BIN)/uv pip compile pyproject.toml --quiet --resolution lowest-direct --python $(LOWEST) \
 		--output-file $(LOWEST)/pins.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable . \
-		hypothesis openpyxl playwright pytest
+		hypothesis openpyxl pillow playwright pytest
 	$(LOWEST)/bin/pytest -W ignore::DeprecationWarning $(QUICK)
 
 lint: .venv/installed-dev

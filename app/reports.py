@@ -128,6 +128,9 @@ async def _linked_job(caller: Caller, job_id: str, expires: str, key_id: str, si
 
 
 async def _signature(caller: Caller, job_id: str, expires: object, key_id: str) -> str:
+    return sign((await caller.service.installation()).link_secret, job_id, expires, key_id)
+
+
+def sign(secret: bytes, job_id: str, expires: object, key_id: str) -> str:
     """Release 0.1.0's links have no key's id. The other words hold no space, so none can pass for another."""
-    secret = (await caller.service.installation()).link_secret
     return hmac.digest(secret, f"report {expires} {job_id} {key_id}".rstrip().encode(), "sha256").hex()

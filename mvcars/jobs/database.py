@@ -137,7 +137,7 @@ class Database:
         found = {}
         if facts.get("aof_enabled") == 0:
             found["redis_not_durable"] = "Without `appendonly yes`, a crash of Redis loses accepted jobs."
-        if facts.get("maxmemory") and (policy := facts.get("maxmemory_policy", "")).startswith("allkeys"):
+        if (policy := facts.get("maxmemory_policy", "")).startswith("allkeys"):
             found["redis_evicts"] = (
                 f"Redis is evicting ({policy}), so it drops datasets and jobs when it is full. "
                 "Set `maxmemory-policy noeviction`."

@@ -9,18 +9,28 @@ import json
 import sys
 import tarfile
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import pytest
 import redis
 
-from benchmarks.service.stack import Stack, until
+from app.http.documents import RESULT_PATHS
+from app.reports import sign
+from benchmarks.service.stack import KEY, Stack, until
 from benchmarks.service.studies import write_study
+from mvcars.jobs.database import key
 from mvcars.jobs.wakeups import QUEUE
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format-*.tar.gz"))
 PUBLIC_URL = "http://localhost"
 ANSWERS = ("", "/t_or", "/discoveries?alpha=0.2", "/results.json", "/normalized.json?view=auxiliary")
+LINK_EXPIRES = 4102444800  # in the year 2100
+# Signed by release 0.1.0 for format-1.tar.gz. Later archives hold their own.
+FIRST_LINK = (
+    f"/reports/job_f06fcdc342fceade923224cd?expires={LINK_EXPIRES}"
+    "&signature=a7dc4c75b14b23c5a77b348a8edcaa1d11fc4fdc62f3675e7ae8147e3bc2caae"
+)
 
 
 def includes(now, then):
@@ -47,9 +57,16 @@ def test_an_earlier_data_folder_opens_whole(archive, stack):
     client = stack.start().client
     for address, answer in then["answers"].items():
         assert includes(stack.http.get(address).json(), answer), address
-    assert stack.http.get(f"/v1/jobs/{then['succeeded']}/report.html").status_code == 200
+    job, link = client.job(then["succeeded"]), then.get("link", FIRST_LINK)
+    assert list(job["summary"]["comparisons"]) == ["treated vs control"]
+    for name in (*RESULT_PATHS.values(), "results.xlsx"):
+        answer = stack.http.get(f"/v1/jobs/{job['id']}/{name}", params={"comparison": "treated vs control"})
+        assert answer.status_code == 200, name
+    assert stack.http.get(link).text.lower().startswith("<!doctype html>")
     assert submit_once(client, then["dataset"]) == then["succeeded"]
     assert client.wait(then["queued"])["summary"]["features"] == 150
+    stack.keys("revoke", stack.keys("by_secret", KEY).id)
+    assert stack.http.get(link).status_code == 403
 
 
 def write_archive(archive, folder):
@@ -60,19 +77,34 @@ def write_archive(archive, folder):
         client = stack.start().client
         dataset = client.upload(**vars(files), feature_data=facts, tags=["kept"])["id"]
         succeeded = client.wait(submit_once(client, dataset))["id"]
+        groups = write_study(folder / "groups", features=120, per_condition=3, conditions=3)
+        sets = folder / "sets.gmt"
+        sets.write_text(
+            "".join(f"set{n}\t\t" + "\t".join(f"gene{g}" for g in range(n, 120, 6)) + "\n" for n in range(3))
+        )
+        named = {"drug": "treated - sham", "any": "any"}
+        several = client.wait(
+            client.submit(client.upload(**vars(groups), gene_sets=sets)["id"], comparisons=named)["id"]
+        )["id"]
         stack.stop("worker")
         canceled, queued = (client.submit(dataset, reference="treated")["id"] for _ in range(2))
         client.cancel(canceled)
         addresses = [f"/v1/jobs/{succeeded}{answer}" for answer in ANSWERS]
         addresses += [f"/v1/jobs/{canceled}", "/v1/jobs?tag=kept", "/v1/datasets", "/v1/webhook-secret"]
+        addresses += [f"/v1/jobs/{several}", f"/v1/jobs/{several}/comparisons.json"]
+        for answer, name in product(("t_or", "discoveries", "results.json", "gene-sets.json"), named):
+            addresses.append(f"/v1/jobs/{several}/{answer}?comparison={name}")
+        key_id = stack.keys("by_secret", KEY).id
         answers = {address: stack.http.get(address).raise_for_status().json() for address in addresses}
         stack.stop("api")
         with redis.Redis.from_url(stack.settings["redis_url"]) as database:
+            signature = sign(database.hget(key("installation"), "link_secret"), several, LINK_EXPIRES, key_id)
             database.delete(QUEUE)  # Celery's messages are no part of the format
             database.bgrewriteaof()
             until(lambda: not database.info("persistence")["aof_rewrite_in_progress"])
         stack.stop("redis")
     expected = {"dataset": dataset, "succeeded": succeeded, "queued": queued, "answers": answers}
+    expected["link"] = f"/reports/{several}?expires={LINK_EXPIRES}&by={key_id}&signature={signature}"
     (folder / "expected.json").write_text(json.dumps(expected))
     with tarfile.open(archive, "w:gz") as packed:
         for name in ("expected.json", "data/store", "data/redis/appendonlydir"):
