@@ -67,7 +67,7 @@ class Client:
     def upload(
         self,
         primary: File,
-        samples: File,
+        samples: File | None,
         auxiliary: File | Mapping[str, File] | None = None,
         parents: File | Mapping[str, File] | None = None,
         feature_data: File | None = None,

@@ -34,7 +34,7 @@ class Request:
     """An analysis as the command line asks for it. Views are keyed by name."""
 
     primary: Path
-    samples: Path
+    samples: Path | None
     auxiliary: dict[str, Path]
     parents: dict[str, Path]
     feature_data: Path | None
@@ -44,8 +44,8 @@ class Request:
 
     @property
     def paths(self) -> list[Path]:
-        further = filter(None, (self.feature_data, self.gene_sets))
-        return [self.primary, self.samples, *self.auxiliary.values(), *self.parents.values(), *further]
+        further = filter(None, (self.samples, self.feature_data, self.gene_sets))
+        return [self.primary, *self.auxiliary.values(), *self.parents.values(), *further]
 
 
 def takes_request(command: Callable[..., None]) -> Callable[..., None]:
@@ -85,7 +85,9 @@ def _file_option(text: str, metavar: str = "FILE") -> Any:
 
 def _request(
     primary: Annotated[Path, typer.Argument(help="The matrix or export to test.", show_default=False)],
-    samples: Annotated[Path, _file_option("The sample sheet.")],
+    samples: Annotated[
+        Path | None, _file_option("The sample sheet, unless the table holds the conditions.")
+    ] = None,
     auxiliary: Annotated[
         list[str] | None, _file_option("A second view. Repeat it, with names, for several.", "[NAME=]FILE")
     ] = None,

@@ -73,7 +73,7 @@ def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result
 
     dataset = read_dataset(
         source(request.primary),
-        source(request.samples),
+        source(request.samples) if request.samples else None,
         {name: source(path) for name, path in request.auxiliary.items()},
         {name: source(path) for name, path in request.parents.items()},
         source(request.feature_data) if request.feature_data else None,

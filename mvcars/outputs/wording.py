@@ -109,7 +109,7 @@ def counts_by_comparison(summary: Summary) -> dict[str, list[int | None]]:
 
 
 def model_notes(summary: Summary) -> list[str]:
-    """What was done beyond the plain model, for every comparison of the job."""
+    """What was done beyond the plain model, for every comparison. Sample weights are among the warnings."""
     options, notes = summary["provenance"]["options"], []
     if rollup := options.get("rollup"):
         rows = counted(summary["inferred"]["primary"]["features"], "row")
@@ -119,11 +119,6 @@ def model_notes(summary: Summary) -> list[str]:
     if (correlation := summary["subject_correlation"]) is not None:
         subject = quoted(options["subject"])
         notes.append(f"Samples with the same {subject} were treated as correlated, at {correlation:.2f}.")
-    if weights := summary["sample_weights"]:
-        lightest = [
-            f"{sample} ({weights[sample]:.2f})" for sample in sorted(weights, key=weights.__getitem__)
-        ]
-        notes.append(f"Noisy samples were given a weight below 1: {listed(lightest, most=10)}.")
     if least := options.get("min_log2_fold_change"):
         notes.append(f"The test is for a log2 change of more than {least:g}, and not for any change.")
     return notes

@@ -72,7 +72,6 @@ def test_subjects_weights_rollup_and_the_least_change_are_told(result):
     top, end = text[: text.index("What changed")], text[text.index('id="methods-text"') :]
     for words in (
         "same 'rat' were treated as correlated, at 0.40",
-        "S03 (0.25)",
         "by 'protein'",
         "more than 0.5",
     ):

@@ -4,6 +4,7 @@ import socket
 import socketserver
 import threading
 
+import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
@@ -74,3 +75,13 @@ def test_submit_gives_what_run_gives(service, lab, files, tmp_path):
     assert (refused.exit_code, "placebo" in refused.stderr) == (1, True)
     assert list(tmp_path.iterdir()) == [report]
     assert lab.ids("/v1/datasets") == lab.ids("/v1/datasets", tag="cli")
+
+
+def test_submit_writes_each_comparison_and_all_side_by_side(service, lab, files, tmp_path):
+    env = {"MVCARS_URL": service.url, "MVCARS_API_KEY": lab.key}
+    asked = ["--comparisons", "up & away=treated - control", "--comparisons", "control - treated"]
+    outputs = ["-o", tmp_path / "{comparison}.tsv", "--side-by-side", tmp_path / "all.tsv"]
+    assert submit(files, *asked, *outputs, **env).exit_code == 0
+    tables = {path.stem: pd.read_csv(path, sep="\t") for path in tmp_path.iterdir()}
+    for stem, name in (("up_away", "up & away"), ("control_vs_treated", "control vs treated")):
+        assert tables[stem]["log2_fold_change"].equals(tables["all"][f"{name}: log2_fold_change"])

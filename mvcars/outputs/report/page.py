@@ -54,6 +54,7 @@ def render_report(result: Result, comparison: str | None = None) -> bytes:
             "sheetColumns": columns,
             "weights": result.summary["sample_weights"],
             "overlap": overlap,
+            "listsAll": len(rows) == len(result.table),
         },
         "features": listing.feature_numbers(result, views, rows, names),
         "views": [view_numbers(result, view, columns) for view in views],

@@ -27,13 +27,12 @@ export function download(name, address) {
 
 // The clipboard API is withheld from sandboxed pages and from plain HTTP, where reports are often read.
 export function copy(text, button) {
-  const fill = (event) => {
-    event.clipboardData.setData("text/plain", text);
-    event.preventDefault();
-  };
-  document.addEventListener("copy", fill);
+  const holder = element("textarea", { class: "unseen", readonly: "" }, text);
+  button.after(holder);
+  holder.select();
   button.dataset.label ??= button.textContent;
   button.textContent = document.execCommand("copy") ? "Copied" : "The browser refused";
-  document.removeEventListener("copy", fill);
+  holder.remove();
+  button.focus();
   button.addEventListener("blur", () => button.replaceChildren(button.dataset.label), { once: true });
 }

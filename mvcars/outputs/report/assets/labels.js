@@ -17,19 +17,19 @@ const DIRECTIONS = [
 
 const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-// Plotly's annotations for points {x, y, text}. A name with no free place is left out, except on paper.
-export function placeLabels(points, [xRange, yRange], { width, height, fontSize, paper }) {
+// Plotly's annotations for points {x, y, text}, over as few of the `others` as can be. A name with no free place
+// is left out, except on paper.
+export function placeLabels(points, [xRange, yRange], { width, height, fontSize, paper }, others = []) {
   const size = paper ? fontSize : fontSize - 1.5;
   const area = { right: width - MARGIN.l - MARGIN.r, bottom: height - MARGIN.t - MARGIN.b };
   const share = (value, [low, high]) => (value - low) / (high - low);
   const within = ({ left, right, top, bottom }) =>
     left >= 0 && right <= area.right && top >= -4 && bottom <= area.bottom;
-  const spots = points
-    .map((point) => {
-      const [left, top] = [share(point.x, xRange) * area.right, (1 - share(point.y, yRange)) * area.bottom];
-      return { ...point, left: left - 3, right: left + 3, top: top - 3, bottom: top + 3 };
-    })
-    .filter(within);
+  const spotOf = (point) => {
+    const [left, top] = [share(point.x, xRange) * area.right, (1 - share(point.y, yRange)) * area.bottom];
+    return { ...point, left: left - 3, right: left + 3, top: top - 3, bottom: top + 3 };
+  };
+  const [spots, crowd] = [points.map(spotOf).filter(within), others.map(spotOf)];
   const taken = [...spots];
 
   return spots.flatMap((spot) => {
@@ -42,7 +42,11 @@ export function placeLabels(points, [xRange, yRange], { width, height, fontSize,
         return { ax, ay, left, top, right: left + length, bottom: top + 1.2 * size };
       }),
     );
-    const free = places.find((place) => within(place) && !taken.some((other) => overlaps(place, other)));
+    const cost = (place) => crowd.filter((other) => overlaps(place, other)).length + Math.abs(place.ax) / 30;
+    const [free] = places
+      .filter((place) => within(place) && !taken.some((other) => overlaps(place, other)))
+      .map((place) => ({ ...place, cost: cost(place) }))
+      .sort((a, b) => a.cost - b.cost);
     const place = free ?? (paper && (places.find(within) ?? places[0]));
     if (!place) return [];
     taken.push(place);

@@ -65,7 +65,8 @@ export function versus(request) {
   const kind = (name, shade, symbol, inAcross, inUp) => {
     const holds = (row) =>
       tested(row) && is(across, row, DISCOVERY) === inAcross && is(up, row, DISCOVERY) === inUp;
-    return kindOfPoint(`${name} (${count(across.order.filter(holds).length)})`, shade, symbol, holds);
+    const total = job.listsAll ? ` (${count(across.order.filter(holds).length)})` : "";
+    return kindOfPoint(name + total, shade, symbol, holds);
   };
   const title = ({ name, terms }) => `${shortened(name, 40)}: ${terms.effect}`;
   return featureScatter(request, {

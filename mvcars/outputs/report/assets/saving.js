@@ -1,6 +1,6 @@
 // The dialog that saves any figure for a paper.
 
-import { features, nameOf, plotlyLoaded } from "./data.js";
+import { features, job, nameOf, plotlyLoaded } from "./data.js";
 import { byId, download, element, on } from "./dom.js";
 import { specOf } from "./figures.js";
 import { count } from "./format.js";
@@ -32,10 +32,11 @@ function paperSpec(everyPoint) {
   const labelled = [...rows].slice(0, MOST_LABELS);
   const spec = specOf(source, { ...size, paper: true, everyPoint, labelled });
   const unplotted = rows.size - (spec.labelled ?? labelled).length;
+  const points = job.listsAll ? "every point" : `the ${count(features.id.length)} features of this page only`;
   byId("saving-note").textContent = [
     absent.length ? `Not found: ${absent.join(", ")}.` : "",
     unplotted ? `Not labelled: ${count(unplotted)}, not in this plot or past the first ${MOST_LABELS}.` : "",
-    spec.thinned ? "The file has every point; this preview draws those that overlap once." : "",
+    spec.thinned ? `The file has ${points}; this preview draws those that overlap once.` : "",
   ].join(" ");
   const colours = new Map(pickers.map(({ dataset, value }) => [dataset.name, value]));
   return forPaper(spec, { ...size, title: setting("title").value, colours });

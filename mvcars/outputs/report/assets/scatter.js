@@ -90,13 +90,19 @@ export function featureScatter(request, { x, y, xTitle, yTitle, kinds, shown, na
   });
   const strongest = rows.filter((row) => named && shown.every((each) => is(each, row, DISCOVERY)));
   const labelled = (request.labelled ?? strongest.slice(0, LABELLED)).filter((row) => rows.includes(row));
-  const points = labelled.map((row) => ({ x: x[row], y: y[row], text: labelOf(row) }));
+  const pointOf = (row) => ({ x: x[row], y: y[row] });
+  const points = labelled.map((row) => ({ ...pointOf(row), text: labelOf(row) }));
   const layout = {
     showlegend: true,
     legend: { ...LEGEND, itemsizing: "constant" },
     xaxis: axis(xTitle, { range: [...whole[0]] }),
     yaxis: axis(yTitle, { range: [...whole[1]] }),
-    annotations: placeLabels(points, ranges, request),
+    annotations: placeLabels(
+      points,
+      ranges,
+      request,
+      labelled.length ? thinned(rows, x, y, ranges).map(pointOf) : [],
+    ),
   };
   return { data: [...traces, ...lines], layout, labelled, thinned: true };
 }
