@@ -27,6 +27,7 @@ def find_columns(
             found.append(header[at])
     if unknown:
         fix = f"Set {option} to one of its columns: {listed(header, CHOICES)}."
+        fix = fix if header else "Give a sample sheet that has it."
         findings.fault(f"The sheet has no column {listed(unknown)}.", fix, place=f"option {option}")
     return list(dict.fromkeys(found))
 

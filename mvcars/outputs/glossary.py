@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 # Excel's number formats.
-EFFECT = "[<=-0.01]-0.00;[>=0.01]0.00;0.0E+00"
+EFFECT = "0.000"
 DECIMAL = "0.00"
 PROBABILITY = "[<0.001]0.0E+00;0.000"
 
@@ -33,6 +33,7 @@ FEATURE_COLUMNS = {
     "is_bound": Entry("The feature has no value on one side, so that its fold change is only a bound."),
     "description": Entry("The description, from the input."),
     "protein": Entry("The protein, from the input."),
+    "assay": Entry("The assay's id, from the input."),
     "ci_low": Entry(
         "The lower end of the change's 95% interval, which is not corrected for selection.", EFFECT
     ),

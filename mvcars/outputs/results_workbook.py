@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, BinaryIO
 
 import pandas as pd
+import pyarrow as pa
 
 from mvcars.model.result import Comparison, best_first
 from mvcars.outputs import wording
 from mvcars.outputs.frames import to_arrow
-from mvcars.outputs.glossary import FEATURE_COLUMNS, SET_COLUMNS, Entry, explain
+from mvcars.outputs.glossary import EFFECT, FEATURE_COLUMNS, SET_COLUMNS, Entry, explain
 from mvcars.outputs.worksheets import Book
 
 ABOUT = "About"
@@ -25,15 +26,18 @@ def write_workbook(comparisons: Mapping[str, Comparison], file: BinaryIO) -> Non
     sheets, columns, set_columns = {}, dict[str, Entry](), dict[str, Entry]()
     with Book(file, reserved=(ABOUT,)) as book:
         for name, each in comparisons.items():
-            sheets[name], explained = _add(
-                book, name, each.table.iloc[best_first(each.table)], FEATURE_COLUMNS
-            )
+            table, explained = _arranged(each.table.iloc[best_first(each.table)], FEATURE_COLUMNS)
+            # A slope's size depends on its unit, so that no number of decimals suits them all.
+            unrounded = EFFECT if each.summary["kind"] == "slope" else None
+            sheets[name] = book.add_table(name, table, _styles(explained, unrounded))
             columns |= explained
-        sets = [
-            c.gene_sets.assign(comparison=name) for name, c in comparisons.items() if c.gene_sets is not None
-        ]
-        if sets:
-            _, set_columns = _add(book, "Gene sets", pd.concat(sets).drop(columns=FOR_PROGRAMS), SET_COLUMNS)
+        if sets := [
+            each.gene_sets.drop(columns=FOR_PROGRAMS).assign(comparison=name)
+            for name, each in comparisons.items()
+            if each.gene_sets is not None
+        ]:
+            table, set_columns = _arranged(pd.concat(sets), SET_COLUMNS)
+            book.add_table("Gene sets", table, _styles(set_columns))
         about = _About(book)
         about.results(comparisons, sheets)
         about.columns("The columns", explain(columns, FEATURE_COLUMNS))
@@ -43,16 +47,19 @@ def write_workbook(comparisons: Mapping[str, Comparison], file: BinaryIO) -> Non
             about.sheet.activate()
 
 
-def _add(
-    book: Book, title: str, frame: pd.DataFrame, glossary: dict[str, Entry]
-) -> tuple[str, dict[str, Entry]]:
-    """The sheet's name, and the meaning of each of its columns that is not empty. Empty ones come last."""
+def _arranged(frame: pd.DataFrame, glossary: dict[str, Entry]) -> tuple[pa.Table, dict[str, Entry]]:
+    """The table in the glossary's order with its empty columns last, and the meaning of the others."""
     table = to_arrow(frame)
     filled = [name for name in table.column_names if table[name].null_count < max(table.num_rows, 1)]
     explained = explain(filled, glossary)
-    ordered = table.select(list(dict.fromkeys([table.column_names[0], *explained, *table.column_names])))
-    styles = {name: entry.style for name, entry in explained.items() if entry.style}
-    return book.add_table(title, ordered, styles), explained
+    order = dict.fromkeys([table.column_names[0], *explained, *table.column_names])
+    return table.select(list(order)), explained
+
+
+def _styles(explained: dict[str, Entry], unrounded: str | None = None) -> dict[str, str]:
+    return {
+        name: entry.style for name, entry in explained.items() if entry.style and entry.style != unrounded
+    }
 
 
 class _About:

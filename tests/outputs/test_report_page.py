@@ -337,6 +337,7 @@ def test_the_volcano_is_saved_with_every_point_and_the_chosen_labels_size_and_co
     assert legend == ["Not significant", "Lower in treated", "Higher in treated"]
     picture = Image.open(io.BytesIO(downloaded(report, "[data-format=png]")))
     assert picture.size == pytest.approx((85 / 25.4 * 600, 1800), abs=3)
+    assert picture.info["dpi"] == pytest.approx((600, 600), abs=0.01)
 
 
 def test_every_figure_can_be_saved(report):

@@ -17,14 +17,15 @@ const DIRECTIONS = [
 
 const overlaps = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-// Plotly's annotations for points {x, y, text}, over as few of the `others` as can be. A name with no free place
-// is left out, except on paper.
+// Plotly's annotations for points {x, y, text}, over as few of the `others` as can be. A name with no
+// free place is left out, except on paper.
 export function placeLabels(points, [xRange, yRange], { width, height, fontSize, paper }, others = []) {
   const size = paper ? fontSize : fontSize - 1.5;
-  const area = { right: width - MARGIN.l - MARGIN.r, bottom: height - MARGIN.t - MARGIN.b };
+  // The legend may take a second line.
+  const area = { right: width - MARGIN.l - MARGIN.r, bottom: height - MARGIN.t - MARGIN.b - 2 * fontSize };
   const share = (value, [low, high]) => (value - low) / (high - low);
   const within = ({ left, right, top, bottom }) =>
-    left >= 0 && right <= area.right && top >= -4 && bottom <= area.bottom;
+    left >= 0 && right <= area.right && top >= 0 && bottom <= area.bottom;
   const spotOf = (point) => {
     const [left, top] = [share(point.x, xRange) * area.right, (1 - share(point.y, yRange)) * area.bottom];
     return { ...point, left: left - 3, right: left + 3, top: top - 3, bottom: top + 3 };
@@ -42,7 +43,8 @@ export function placeLabels(points, [xRange, yRange], { width, height, fontSize,
         return { ax, ay, left, top, right: left + length, bottom: top + 1.2 * size };
       }),
     );
-    const cost = (place) => crowd.filter((other) => overlaps(place, other)).length + Math.abs(place.ax) / 30;
+    const cost = (place) =>
+      crowd.filter((other) => overlaps(place, other)).length + Math.hypot(place.ax, place.ay) / 10;
     const [free] = places
       .filter((place) => within(place) && !taken.some((other) => overlaps(place, other)))
       .map((place) => ({ ...place, cost: cost(place) }))

@@ -11,6 +11,9 @@ import { current } from "./state.js";
 
 const PIXELS_PER_INCH = 96;
 const PNG_DPI = 600;
+// The chunk that states this resolution (pHYs), and the length of the header that it follows; both in base 64.
+const PNG_RESOLUTION = "AAAACXBIWXMAAFxGAABcRgEUlENB";
+const PNG_HEADER = "data:image/png;base64,".length + 44;
 const MOST_LABELS = 100;
 // Width and height in millimetres. A journal's page is about 180 wide.
 const PAPER_SIZES = { heatmap: [170, 200], correlations: [150, 150], setBars: [150, 110], profile: [85, 70] };
@@ -75,8 +78,10 @@ async function save({ dataset: { format } }) {
     { data, layout },
     { format, scale, width: layout.width, height: layout.height },
   );
+  const file =
+    format === "png" ? address.slice(0, PNG_HEADER) + PNG_RESOLUTION + address.slice(PNG_HEADER) : address;
   const subject = source.dataset.of ? nameOf(source.dataset.of) : source.closest("#part") && current().name;
-  download(`${[source.dataset.figure, subject].filter(Boolean).join("-")}.${format}`, address);
+  download(`${[source.dataset.figure, subject].filter(Boolean).join("-")}.${format}`, file);
 }
 
 export function startSaving() {

@@ -12,7 +12,7 @@ const CROWDED = 300;
 const GRID = { x: 90, y: 66 };
 const LABELLED = 10;
 
-// An id such as GENE_S12__P12345:S12 says all that a reader needs in its first part, and so does a group of genes.
+// An id such as GENE_S12__P12345:S12 or a group of genes is known by its first part.
 export const labelOf = (row) =>
   shortened(
     nameOf(row)
