@@ -29,7 +29,7 @@ LINEAR_MEDIAN = 1e5
 LOG_FLOOR = 3
 # Any other code is this far from the measurements, in log2.
 CODE_GAP = 8
-# Codes for a missing value are a few whole numbers: negative ones, or these.
+# Codes for a missing value are a few negative numbers that are whole or repeat, or these.
 NINES = (99, 999, 9999, 99999, 999999)
 MOST_CODES = 3
 # Rounding to one decimal leaves a tenth of the values whole. Salmon leaves whole each gene that
@@ -230,8 +230,8 @@ def _infer(spread: _Spread, known: Scale) -> tuple[Scale, str]:
 def _without_codes(spread: _Spread, file: str, findings: Findings) -> _Spread:
     """Numbers such as -999 and 9999 as missing, where they lie far from all the measurements."""
     values, codes = spread.values, []
-    if spread.low < 0 and spread.low == np.rint(spread.low):
-        coded = (values < 0) & (values == np.rint(values))
+    if spread.low < 0 and (spread.low == np.rint(spread.low) or np.count_nonzero(values == spread.low) > 1):
+        coded = (values < 0) & (values == np.rint(values)) | (values == spread.low)
         rest, found = _Spread(np.where(coded, np.nan, values)), np.unique(values[coded])
         positive = rest.low >= LOG_FLOOR or (rest.low >= 0 and rest.high > LOG_ABSURD)
         edge = 0 if positive else rest.low - max(CODE_GAP, rest.high - rest.low)
@@ -247,7 +247,7 @@ def _without_codes(spread: _Spread, file: str, findings: Findings) -> _Spread:
         return spread
     coded = np.isin(values, codes)
     findings.warnings.append(
-        f"{file}: {' and '.join(f'{code:.0f}' for code in codes)}, far from every other value, counted as "
+        f"{file}: {' and '.join(f'{code:g}' for code in codes)}, far from every other value, counted as "
         f"missing in {counted(int(coded.sum()), 'cell')}."
     )
     return _Spread(np.where(coded, np.nan, values))

@@ -51,6 +51,12 @@ def test_runs_that_differ_in_a_factor_stay_apart_and_the_job_must_relate_them(ma
     assert len(result.summary["samples"]["reference"]) == 6
 
 
+def test_fractions_that_have_names_are_conditions(matrix, sheet):
+    runs, listing = twice(matrix, sheet, matrix[::-1].set_axis(matrix.index))
+    dataset = read_dataset(runs, listing.assign(fraction=["cytosol"] * 6 + ["nucleus"] * 6))
+    assert len(dataset.primary.samples) == 12
+
+
 def test_sdrf(matrix, sheet, save):
     listing = pd.DataFrame({"source name": [f"Source {n}" for n in range(6)]})
     for n in range(15):

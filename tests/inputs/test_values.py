@@ -157,7 +157,7 @@ def test_logs_of_another_base_become_log2(scale, log, matrix, sheet):
     ("change", "code"),
     [
         (np.positive, -999),
-        (np.positive, -1),
+        (np.positive, -1), (np.positive, -99.9),
         (np.positive, 9999),
         (lambda m: m - 22, -99),
         (np.exp2, -1),
@@ -165,6 +165,7 @@ def test_logs_of_another_base_become_log2(scale, log, matrix, sheet):
     ],
 )
 def test_a_code_far_from_every_value_is_missing_and_said_so(change, code, matrix, sheet):
+    matrix.iloc[30, 4] = np.nan
     dataset = read_dataset(change(matrix).fillna(code), sheet)
     np.testing.assert_allclose(dataset.primary.values, read_dataset(change(matrix), sheet).primary.values)
     assert "counted as missing" in dataset.understood["warnings"][0]

@@ -26,7 +26,8 @@ def combine_runs(values: Values, runs: list[Run], counts: bool) -> tuple[Values,
             combined[:, at] = _total(values[:, [column for own in fractions.values() for column in own]])
         else:
             means = np.column_stack([_mean(values[:, own]) for own in fractions.values()])
-            combined[:, at] = np.log2(_total(np.exp2(means))) if len(fractions) > 1 else means[:, 0]
+            total = np.logaddexp2.reduce(np.where(np.isnan(means), -np.inf, means), axis=1)
+            combined[:, at] = np.where(np.isinf(total), np.nan, total)
     return combined, list(columns)
 
 

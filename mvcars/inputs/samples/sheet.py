@@ -244,8 +244,12 @@ def _owner(names: list[str], cells: dict[str, list[str | None]]) -> str | None:
         return None
     replicated = False
     for heading, column in cells.items():
-        another_name = len(set(column)) == len(column) and not matching(from_strings(column), NUMERAL).any()
-        if heading != owner and not another_name and not _OF_A_RUN.fullmatch(squeezed(heading)):
+        cells_of = from_strings(column)
+        another_name = len(set(column)) == len(column) and not matching(cells_of, NUMERAL).any()
+        # Fractions and injections are numbered. A cytosolic fraction or a saline injection is a condition.
+        in_words = squeezed(heading).startswith(("fraction", "inj")) and not matching(cells_of, r"\d|^.$").any()
+        of_a_run = _OF_A_RUN.fullmatch(squeezed(heading)) and not in_words
+        if heading != owner and not another_name and not of_a_run:
             if _differing(rows, column):
                 return None
             replicated |= 1 < len({column[own[0]] for own in rows.values()}) < len(rows)
