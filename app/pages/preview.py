@@ -13,7 +13,7 @@ from app.pages.templating import TEMPLATES
 from app.work.forms import form_of
 from app.work.multipart import Part, split
 from app.work.reading import UploadedFiles
-from mvcars.inputs.exports.matrix import open_matrix
+from mvcars.inputs.exports.arrange import open_matrix
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import implied_sheet, read_dataset
 from mvcars.inputs.samples.sheet import condition_column

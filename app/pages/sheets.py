@@ -10,7 +10,7 @@ import pandas as pd
 from app.work.reading import store_dataset
 from mvcars.inputs.samples.sheet import Sheet, read_sheet, sheet_columns
 from mvcars.inputs.storage import load_dataset
-from mvcars.inputs.tables.table import from_frame
+from mvcars.inputs.tables.cells import from_frame
 from mvcars.jobs.child import Context
 from mvcars.jobs.records import StoredDataset, dataset_file
 from mvcars.model.dataset import Dataset, Outline

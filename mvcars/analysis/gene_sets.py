@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from mvcars.analysis.study import FittedStudy
-from mvcars.inputs.features.genes import both_sides, match_genes
 from mvcars.inputs.gmt import GivenSets
+from mvcars.inputs.joins.genes import both_sides, match_genes
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.text import Text, from_strings, to_index
 from mvcars.model.design import Hypothesis

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.delimited import decoded
+from mvcars.inputs.tables.separated import decoded
 from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, mask, to_index
 from mvcars.model.dataset import GeneSets
 from mvcars.model.errors import Fault, InputError

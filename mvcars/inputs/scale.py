@@ -45,12 +45,12 @@ TO_LOG2 = {"log": 1.0, "log10": float(np.log2(10)), "ln": float(np.log2(np.e))}
 # Sums of squares of larger values overflow.
 LARGEST = 1e100
 
-Matrix = NDArray[np.float64]
+Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Scaled:
-    values: Matrix
+    values: Values
     scale: Scale
     reason: str
 
@@ -58,7 +58,7 @@ class Scaled:
 class _Spread:
     """What the values say of their scale. Each fact is worked out only if it is asked for."""
 
-    def __init__(self, values: Matrix) -> None:
+    def __init__(self, values: Values) -> None:
         self.values = values
         self.low, self.high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
 
@@ -71,7 +71,7 @@ class _Spread:
         return self.values[np.abs(self.values) > 0]
 
     @cached_property
-    def sampled(self) -> Matrix:
+    def sampled(self) -> Values:
         """Some of the rows, with zeros as missing."""
         rows = self.values[:: max(len(self.values) // SAMPLED_ROWS, 1)]
         rows = rows if (rows > 0).any() else self.values
@@ -142,7 +142,7 @@ class _Spread:
 
 
 def to_scale(
-    values: Matrix, declared: Scale, known: Scale, option: str, file: str, findings: Findings
+    values: Values, declared: Scale, known: Scale, option: str, file: str, findings: Findings
 ) -> Scaled:
     """Log2 values, or counts as they are. `known` is the scale of the export that the values came from."""
     spread = _without_codes(_Spread(values), file, findings)
@@ -185,7 +185,7 @@ def to_scale(
     return Scaled(logs, scale, reason)
 
 
-def logged_columns(logs: Matrix) -> NDArray[np.bool_]:
+def logged_columns(logs: Values) -> NDArray[np.bool_]:
     """The columns of a linear view, now in log2, that were logs already while the rest were intensities."""
     highs = np.fmax.reduce(logs)
     suspects = (highs < np.log2(LOG_CEILING)) & (np.fmax.reduce(highs) > np.log2(LINEAR_MEDIAN))
@@ -253,7 +253,7 @@ def _without_codes(spread: _Spread, file: str, findings: Findings) -> _Spread:
     return _Spread(np.where(coded, np.nan, values))
 
 
-def _checked_logs(spread: _Spread, to_log2: float, file: str, findings: Findings) -> Matrix:
+def _checked_logs(spread: _Spread, to_log2: float, file: str, findings: Findings) -> Values:
     if spread.high * to_log2 > LOG_ABSURD:
         findings.warnings.append(f"{file} was read as logs, but {spread}. Check its scale.")
         return spread.values
@@ -262,7 +262,7 @@ def _checked_logs(spread: _Spread, to_log2: float, file: str, findings: Findings
 
 def _without_placeholders(
     logs: _Spread, gap: float, noun: str, among: str, file: str, findings: Findings
-) -> Matrix:
+) -> Values:
     values = logs.values
     if logs.low != 0 or logs.high <= gap or ((values > 0) & (values < gap)).any():
         return values

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 from mvcars import InputError
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.tables import delimited, layout
+from mvcars.inputs.tables import layout, separated
 
 
 def tsv(frame, **style):
@@ -128,8 +128,8 @@ def test_very_wide_and_very_long_files_take_other_paths_to_the_same_matrix(
     matrix, sheet, save, values_of, monkeypatch
 ):
     monkeypatch.setattr(layout, "WIDE", 50)
-    monkeypatch.setattr(delimited, "WIDE", 50)
-    monkeypatch.setattr(delimited, "KEPT_BYTES", 2000)
+    monkeypatch.setattr(separated, "WIDE", 50)
+    monkeypatch.setattr(separated, "KEPT_BYTES", 2000)
     for content in (tsv(matrix.T), gzip.compress(tsv(matrix).encode())):
         assert_frame_equal(values_of(read_dataset(save(content), sheet).primary), matrix)
 

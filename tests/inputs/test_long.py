@@ -11,7 +11,7 @@ import mvcars
 from mvcars import LimitError
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.tables import delimited, parquet, table
+from mvcars.inputs.tables import cells, parquet, separated
 from mvcars.model.options import ReadOptions
 
 
@@ -66,10 +66,10 @@ SAVED = {
 @pytest.fixture(params=["whole", "streamed"])
 def size(request, monkeypatch):
     if request.param == "streamed":
-        monkeypatch.setattr(delimited, "KEPT_BYTES", 5000)
-        monkeypatch.setattr(delimited, "STREAM_BYTES", 5000)
+        monkeypatch.setattr(separated, "KEPT_BYTES", 5000)
+        monkeypatch.setattr(separated, "STREAM_BYTES", 5000)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 100)
-        monkeypatch.setattr(table, "BATCH_BYTES", 10_000)
+        monkeypatch.setattr(cells, "BATCH_BYTES", 10_000)
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,8 @@ def test_logs_of_another_base_become_log2(scale, log, matrix, sheet):
     ("change", "code"),
     [
         (np.positive, -999),
-        (np.positive, -1), (np.positive, -99.9),
+        (np.positive, -1),
+        (np.positive, -99.9),
         (np.positive, 9999),
         (lambda m: m - 22, -99),
         (np.exp2, -1),

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from mvcars.inputs.exports.catalogue import catalogue
-from mvcars.inputs.tables.layout import from_rows
-from mvcars.inputs.tables.table import Expected, Row, Table, from_text
-from mvcars.inputs.tables.text import as_text, find_heading, from_strings, squeezed
-from mvcars.model.errors import Fault, InputError
+from mvcars.inputs.tables.cells import Expected, Row, Table, from_text
+from mvcars.inputs.tables.layout import WIDE, from_rows
+from mvcars.inputs.tables.text import Text, as_text, find_heading, from_strings, is_empty, squeezed
+from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import counted, quoted
 
 Frame = dict[str, Any]
@@ -31,58 +33,70 @@ def framed_reader(head: list[Row]) -> Callable[[str, Iterator[Row]], Table] | No
     return None
 
 
-def _stacked(frame: Frame, name: str, source: Iterator[Row]) -> Table:
+class _Line(NamedTuple):
+    number: int
+    cells: Text
+    indent: int  # the column of its first cell that is not empty
+    first: str
+
+
+def _lines(name: str, rows: Iterator[Row]) -> list[_Line]:
+    lines = []
+    for number, row in enumerate(rows, 1):
+        if number > WIDE:
+            raise LimitError(Fault(f"This is past the limit of {WIDE:,} rows.", "Send fewer samples.", name))
+        if (indent := next((at for at, cell in enumerate(row) if cell.strip()), None)) is not None:
+            lines.append(_Line(number, as_text(from_strings(row)), indent, row[indent].strip()))
+    return lines
+
+
+def _stacked(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
     """Samples in rows, under a stack of rows that describe the features. One column holds the stack's labels.
 
     Olink has the samples' ids in that column. SomaScan has them further left, under headings of their own.
     """
-    stripped = ([cell.strip() for cell in row] for row in source)
-    rows = [(line, row) for line, row in enumerate(stripped, 1) if any(row)]
-    key = squeezed(frame["key"])
-
-    def label_column(row: Row) -> int:
-        return next(at for at, cell in enumerate(row) if cell)
-
-    margin = min(label_column(row) for _, row in rows)
-    rows = [(line, row[margin:]) for line, row in rows]
-    start = next((at for at, (_, row) in enumerate(rows) if squeezed(row[label_column(row)]) == key), None)
-    if start is None:
+    lines, key = _lines(name, rows), squeezed(frame["key"])
+    keys = next((line for line in lines if squeezed(line.first) == key), None)
+    if keys is None:
         raise InputError(Fault(f"There is no row {quoted(frame['key'])}.", "Export the file again.", name))
-    keys, label = rows[start][1], label_column(rows[start][1])
-    for _, row in rows[:start]:
-        for title, fix in frame.get("refused", {}).items():
-            if squeezed(row[0]) == squeezed(title):
-                raise InputError(Fault(f"This table holds {quoted(title)}, which is not read.", fix, name))
-    features = [at for at in range(label + 1, len(keys)) if keys[at]]
+    for title, fix in frame.get("refused", {}).items():
+        if find_heading((line.first for line in lines[:OPENING_ROWS]), [title]) is not None:
+            raise InputError(Fault(f"This table holds {quoted(title)}, which is not read.", fix, name))
+    features = np.flatnonzero(~is_empty(keys.cells))[1:]
     known = {key, *map(squeezed, frame.get("about_features", ()))}
-    stack: dict[str, Row] = {}
+    stack: dict[str, _Line] = {}
     body = []
-    for at, (line, row) in enumerate(rows):
-        if label_column(row) == label and (label > 0 or squeezed(row[0]) in known):
-            stack.setdefault(row[label], row + [""] * len(keys))
-        elif at > start:
-            body.append((line, row))
-    headings = body.pop(0)[1][:label] if label and body else ["sample"]
-    sample = find_heading(headings, [frame.get("sample", "sample")])
-    if sample is None or not body or not features:
+    for line in lines:
+        if line.indent == keys.indent and ("sample" in frame or squeezed(line.first) in known):
+            stack.setdefault(line.first, line)
+        elif line.number > keys.number:
+            body.append(line)
+    if "sample" in frame and body:
+        described = {heading: at for at, heading in enumerate(body.pop(0).cells[: keys.indent].to_pylist())}
+    else:
+        described = {"sample": keys.indent}
+    sample = find_heading(described, [frame.get("sample", "sample")])
+    if sample is None or not body or not len(features):
         raise InputError(Fault("The file holds no samples.", "Export it again.", name))
-    for line, row in body:
-        if len(row) <= features[-1]:
-            cause = f"The row has {counted(len(row), 'cell')} and the header has {len(keys):,}."
-            raise InputError(Fault(cause, "If the file was cut short, copy it again.", name, f"row {line}"))
+    for line in body:
+        if len(line.cells) <= features[-1]:
+            cause = f"The row has {counted(len(line.cells), 'cell')} and the header has {len(keys.cells):,}."
+            fix = "If the file was cut short, copy it again."
+            raise InputError(Fault(cause, fix, name, f"row {line.number}"))
 
-    described = {headings[at]: at for at in (sample, *range(len(headings)))}
-    columns = [
-        as_text(from_strings([row[at] for at in features]))
-        for row in (*stack.values(), *(r for _, r in body))
-    ]
+    ids = list(described)[sample]
+    about = {
+        each: [line.cells[described[each]].as_py() for line in body] for each in (ids, *described) if each
+    }
+    # A row of the stack may end early.
+    padded = [pa.concat_arrays([line.cells, from_strings([""] * len(keys.cells))]) for line in stack.values()]
     return Table(
         name,
-        [*stack, *(row[sample] for _, row in body)],
-        columns,
-        lines=np.add(features, margin + 1),
+        [*stack, *about[ids]],
+        [cells.take(features) for cells in (*padded, *(line.cells for line in body))],
+        lines=features + 1,
         flipped=True,
-        about=from_text(name, {heading: [row[at] for _, row in body] for heading, at in described.items()}),
+        about=from_text(name, about),
         first_sample=len(stack),
     )
 
@@ -91,21 +105,22 @@ def _series(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
     """GEO's series matrix. Lines that start with ! surround the table, and some describe the samples."""
     remarks: list[Row] = []
 
-    def plain() -> Iterator[Row]:
-        for row in rows:
-            if row and row[0].strip().startswith("!"):
+    def plain() -> Iterator[tuple[int, Row]]:
+        for number, row in enumerate(rows):
+            remark = bool(row) and row[0].strip().startswith("!")
+            if remark and row[0].strip().startswith(("!Sample_", "!series_matrix")):
                 remarks.append([cell.strip() for cell in row])
-                row = []
-            yield row
+            yield number, [] if remark else row
 
-    body = list(plain())
-    start = next((at for at, row in enumerate(body) if any(row)), len(body))
-    if sum(map(any, body)) < 2:
+    body = (numbered for numbered in plain() if any(numbered[1]))
+    opening = list(islice(body, 2))
+    if len(opening) < 2:
         cause = "This series matrix holds no values, as is usual for sequencing studies."
         raise InputError(Fault(cause, "Give the table of counts from the series' supplementary files.", name))
+    start = opening[0][0]
+    table = from_rows(name, (row for _, row in chain(opening, body)), Expected(lambda words: 0, matrix=True))
     if not any(row[0] == "!series_matrix_table_end" for row in remarks):
         raise InputError(Fault("The series matrix is cut short.", "Copy it again.", name))
-    table = from_rows(name, iter(body[start:]), Expected(lambda words: 0, matrix=True))
     samples = table.header[1:]
     about: dict[str, list[str]] = {"sample": samples}
     for label, *cells in remarks:

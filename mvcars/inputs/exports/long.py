@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mvcars.inputs.exports.catalogue import Export, common, locate, template
 from mvcars.inputs.exports.names import annotation_columns, filled, mark_columns
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.tables.table import Table
+from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.text import Text, as_text, from_strings, is_empty, joined, mask, matching, positions
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import Findings, counted, listed, quoted

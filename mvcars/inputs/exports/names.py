@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mvcars.inputs.exports.catalogue import Export, Mark, common, locate, template
-from mvcars.inputs.tables.table import Table
+from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.text import Text, from_strings, joined, matching, squeezed
 from mvcars.model.findings import Findings
 

@@ -1,1 +1,1 @@
-"""What is known of each row: its names, its status, its parents and its facts."""
+"""Which rows are features, and what each is called."""

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.exports.catalogue import Export, common, locate, template
 from mvcars.inputs.exports.names import annotation_columns, filled
+from mvcars.inputs.tables.cells import Table, check_ids, is_row_numbers
 from mvcars.inputs.tables.numerals import GLANCE
-from mvcars.inputs.tables.table import Table, check_ids, is_row_numbers
 from mvcars.inputs.tables.text import (
     Text,
     as_text,

@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
+from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.numerals import is_numeral
-from mvcars.inputs.tables.table import Table
 from mvcars.inputs.tables.text import from_strings, squeezed
 from mvcars.model.findings import Findings, listed
 

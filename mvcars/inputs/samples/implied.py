@@ -5,14 +5,14 @@ from itertools import takewhile
 
 import numpy as np
 
+from mvcars.inputs.exports.arrange import Arranged
 from mvcars.inputs.exports.catalogue import asked_for
-from mvcars.inputs.exports.matrix import Matrix
 from mvcars.inputs.features.ids import names_features
 from mvcars.inputs.features.rows import LABELS, TOTALS, label_rows
-from mvcars.inputs.samples.columns import sample_column
 from mvcars.inputs.samples.matching import file_stem
+from mvcars.inputs.samples.placement import sample_column
 from mvcars.inputs.samples.sheet import CONDITION_HEADINGS, SAMPLE_HEADINGS
-from mvcars.inputs.tables.table import Table, from_text, is_row_numbers
+from mvcars.inputs.tables.cells import Table, from_text, is_row_numbers
 from mvcars.inputs.tables.text import find_heading, positions, squeezed
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import Findings
@@ -21,7 +21,7 @@ from mvcars.model.findings import Findings
 EDGE = 60
 
 
-def implied_table(matrix: Matrix, quantity: str | None) -> Table:
+def implied_table(matrix: Arranged, quantity: str | None) -> Table:
     table = matrix.table
     if table.about is not None:
         sheet = table.about
@@ -57,7 +57,7 @@ def _from_columns(table: Table) -> Table:
     return table.select([ids, *sorted(described - {ids})])
 
 
-def _from_header(matrix: Matrix, quantity: str | None) -> Table:
+def _from_header(matrix: Arranged, quantity: str | None) -> Table:
     table, sets = matrix.table, matrix.column_sets[0]
     if sets:
         columns = sets[asked_for(sets, quantity) or next(iter(sets))]

@@ -2,28 +2,25 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from mvcars.inputs.limits import Limits
+from mvcars.inputs.tables.cells import Table, check_ids, is_row_numbers
 from mvcars.inputs.tables.numerals import NUMERAL
-from mvcars.inputs.tables.table import Table, check_ids, is_row_numbers
 from mvcars.inputs.tables.text import (
     find_heading,
     folded,
     from_strings,
-    heading_counter,
     matching,
     squeezed,
     to_index,
 )
-from mvcars.model.errors import Fault, InputError
-from mvcars.model.findings import Findings, listed, quoted
+from mvcars.model.errors import Fault
+from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.model.understood import SheetUnderstood
 
 ID_HEADINGS = ("sample", "sample id", "sample name", "samples", "label", "experiment", "source name", "id")
@@ -40,10 +37,6 @@ _SPACES = re.compile(r"[\s\u200b-\u200d\ufeff]")
 # Case matters and the list is short, since `None`, `null` and `Na` are all names of real conditions.
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"})
 SDRF_MISSING = frozenset({"not available", "not applicable"})
-# The ids are looked for in this many columns.
-ID_CANDIDATES = 12
-
-sheet_headings = heading_counter(*ID_HEADINGS, *CONDITION_HEADINGS, "replicate", "batch")
 
 Column = dict[str, str | None]  # sample to cell
 
@@ -82,60 +75,6 @@ class Sheet:
             condition_column=name,
             without_condition=[s for s in self.samples if name and self.columns[name][s] is None],
         )
-
-
-def sheet_fit(table: Table) -> float:
-    """How like a sample sheet a worksheet is: it has the usual headings, and is not mostly numbers."""
-    numeric = sum(map(table.holds_numbers, range(len(table.header))[:100])) > 0.75 * min(
-        len(table.header), 100
-    )
-    headings = max(sheet_headings(table.header), sheet_headings(table.text(0)[:100].to_pylist()))
-    return 0.1 if numeric else min(0.25 + 0.75 * headings / 2, 1)
-
-
-def id_candidates(table: Table, limits: Limits) -> dict[int, list[str]]:
-    """The columns that may hold the sample ids, likeliest first, with their distinct values."""
-    named = find_heading(table.header, ID_HEADINGS)
-    order = sorted(
-        range(len(table.header)),
-        key=lambda at: (
-            not (table.indexed and at == 0),
-            at != named,
-            is_row_numbers(table, at),
-            at >= ID_CANDIDATES // 2 and not _names_files(table.header[at]),
-        ),
-    )
-    distinct = {at: pc.unique(table.text(at)) for at in order[:ID_CANDIDATES]}
-    limits.check("samples", len(distinct[order[0]]), table.name)
-    return {
-        at: list(filter(None, ids.to_pylist())) for at, ids in distinct.items() if len(ids) <= limits.samples
-    }
-
-
-def _names_files(heading: str) -> bool:
-    return (
-        find_heading([heading], ("comment[data file]", "assay name", "file", "file name", "raw file", "run"))
-        == 0
-    )
-
-
-def choose_ids(
-    table: Table, candidates: dict[int, list[str]], found: Callable[[list[str], bool], int]
-) -> int:
-    """The column of ids. `found(ids, exactly)` counts those that the matrix has."""
-    likeliest = next(iter(candidates))
-    named = table.indexed or likeliest == find_heading(table.header, ID_HEADINGS)
-    if named and len(candidates[likeliest]) == table.height and found(candidates[likeliest], True):
-        return likeliest
-    conditions = find_heading(table.header, CONDITION_HEADINGS)
-    # A column of 1, 2, 3 would match the numbers inside S_1, S_2, S_3, whatever it stands for.
-    scores = {at: found(ids, "".join(ids).isdecimal()) for at, ids in candidates.items() if at != conditions}
-    if any(scores.values()):
-        return max(scores, key=scores.__getitem__)
-    if likeliest == conditions or is_row_numbers(table, likeliest):
-        fix = "Add a column `sample` with the matrix's column names."
-        raise InputError(Fault("No column holds the sample ids.", fix, table.name))
-    return likeliest
 
 
 def read_sheet(table: Table, id_column: int, findings: Findings) -> Sheet:
@@ -191,7 +130,7 @@ def _cells(table: Table, id_column: int, findings: Findings) -> dict[str, list[s
             # Ids are told apart by case, as the matrix's are.
             of_ids = find_heading([table.header[at]], ID_HEADINGS) == 0 and len(set(written)) == len(written)
             column = written if of_ids else _one_spelling(written, table.heading(at), table.name, findings)
-            if column not in versions[table.heading(at)][:ID_CANDIDATES]:
+            if column not in versions[table.heading(at)][:EXAMPLES]:
                 versions[table.heading(at)].append(column)
     return {
         f"{heading} ({number})" if len(columns) > 1 else heading: column
@@ -210,9 +149,7 @@ def _one_spelling(cells: list[str | None], heading: str, file: str, findings: Fi
     if len(spellings) == len(times) or (len(spellings) == 1 and min(times.values()) > 1):
         return cells
     merged = {label: alike[0] for alike in spellings.values() for label in alike[1:]}
-    changes = "; ".join(
-        f"{quoted(label)} as {quoted(merged[label])}" for label in list(merged)[:ID_CANDIDATES]
-    )
+    changes = "; ".join(f"{quoted(label)} as {quoted(merged[label])}" for label in list(merged)[:EXAMPLES])
     findings.warnings.append(f"{file}: in the column {quoted(heading)}, spellings were merged: {changes}.")
     return [merged.get(cell or "", cell) for cell in cells]
 
@@ -247,7 +184,9 @@ def _owner(names: list[str], cells: dict[str, list[str | None]]) -> str | None:
         cells_of = from_strings(column)
         another_name = len(set(column)) == len(column) and not matching(cells_of, NUMERAL).any()
         # Fractions and injections are numbered. A cytosolic fraction or a saline injection is a condition.
-        in_words = squeezed(heading).startswith(("fraction", "inj")) and not matching(cells_of, r"\d|^.$").any()
+        in_words = (
+            squeezed(heading).startswith(("fraction", "inj")) and not matching(cells_of, r"\d|^.$").any()
+        )
         of_a_run = _OF_A_RUN.fullmatch(squeezed(heading)) and not in_words
         if heading != owner and not another_name and not of_a_run:
             if _differing(rows, column):

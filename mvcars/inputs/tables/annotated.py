@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from mvcars.inputs.limits import Limits, check_expansion
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.table import Expected, Table, from_frame, from_text
+from mvcars.inputs.tables.cells import Expected, Table, from_frame, from_text
 from mvcars.model.errors import Fault, InputError
 
 

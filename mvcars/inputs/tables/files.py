@@ -13,7 +13,7 @@ import pyarrow as pa
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.annotated import AnnData, from_anndata, is_anndata, read_h5ad
-from mvcars.inputs.tables.table import Expected, Table, from_frame
+from mvcars.inputs.tables.cells import Expected, Table, from_frame
 from mvcars.inputs.tables.text import as_text, utf8_bytes
 from mvcars.model.errors import Fault, InputError
 
@@ -93,7 +93,7 @@ def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
         found = read_parquet(source, expected, limits)
         return found if isinstance(found, Table) else _read_frame(source.name, found, expected, limits)
     if magic == _ZIP:
-        from mvcars.inputs.tables.workbook import read_workbook
+        from mvcars.inputs.tables.worksheets import read_workbook
 
         return read_workbook(source, expected, limits)
     if magic == _HDF5:
@@ -101,6 +101,6 @@ def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
     if magic == _OLD_OFFICE:
         cause = "This is a workbook in the old xls format, or one with a password."
         raise InputError(Fault(cause, "Save it as xlsx with no password, or as CSV.", source.name))
-    from mvcars.inputs.tables.delimited import read_delimited
+    from mvcars.inputs.tables.separated import read_delimited
 
     return read_delimited(source, expected, limits)

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mvcars.inputs.tables.cells import Expected, Row, Table
 from mvcars.inputs.tables.numerals import NUMERAL, Cells
-from mvcars.inputs.tables.table import Expected, Row, Table
 from mvcars.inputs.tables.text import as_text, from_strings, is_empty, mask
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import EXAMPLES, counted, listed, quoted

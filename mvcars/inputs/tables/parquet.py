@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from mvcars.inputs.limits import FREE_BYTES, Limits, check_expansion
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.table import Expected, Table, in_batches
+from mvcars.inputs.tables.cells import Expected, Table, in_batches
 from mvcars.inputs.tables.text import from_strings
 from mvcars.model.errors import Fault, InputError
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.features.groups import Rows, find_rows
 from mvcars.inputs.features.ids import ID_CANDIDATES, ID_HEADINGS
+from mvcars.inputs.joins.lookup import Rows, find_rows
+from mvcars.inputs.read_view import ReadView
+from mvcars.inputs.tables.cells import Expected, Table, is_row_numbers
 from mvcars.inputs.tables.numerals import MISSING
-from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
 from mvcars.inputs.tables.text import (
     Text,
     examples,
@@ -21,7 +22,6 @@ from mvcars.inputs.tables.text import (
     mask,
     positions,
 )
-from mvcars.inputs.views import ReadView
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.model.understood import FeatureDataUnderstood

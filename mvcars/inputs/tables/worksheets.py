@@ -7,10 +7,10 @@ from functools import partial
 
 from mvcars.inputs.limits import Limits, check_expansion
 from mvcars.inputs.source import Source
+from mvcars.inputs.tables.cells import Expected, Table
 from mvcars.inputs.tables.converters import converted
-from mvcars.inputs.tables.delimited import PIECE_BYTES, read_delimited
 from mvcars.inputs.tables.layout import no_table
-from mvcars.inputs.tables.table import Expected, Table
+from mvcars.inputs.tables.separated import PIECE_BYTES, read_delimited
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import counted, listed, quoted
 

@@ -21,6 +21,7 @@ from pyarrow import csv as arrow_csv
 
 from mvcars.inputs.limits import Limits, check_expansion
 from mvcars.inputs.source import Source
+from mvcars.inputs.tables.cells import Expected, Row, Table, in_batches
 from mvcars.inputs.tables.layout import (
     FEWEST_HEAD_ROWS,
     HEAD_ROWS,
@@ -33,7 +34,6 @@ from mvcars.inputs.tables.layout import (
     take_head,
 )
 from mvcars.inputs.tables.numerals import MAYBE_THOUSANDS, MISSING
-from mvcars.inputs.tables.table import Expected, Row, Table, in_batches
 from mvcars.inputs.tables.text import from_strings, mask
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted

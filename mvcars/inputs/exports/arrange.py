@@ -19,8 +19,8 @@ from mvcars.inputs.exports.long import fold
 from mvcars.inputs.exports.names import filled
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
+from mvcars.inputs.tables.cells import Expected, Table, is_row_numbers
 from mvcars.inputs.tables.files import Input, open_table
-from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import ReadOptions
 
@@ -30,7 +30,7 @@ WIDEST_REPORT = 300
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Arranged:
     table: Table
     export: Export | None = None
     # Where the headings do not name the quantity: those that the file has, with the one that was read first.
@@ -65,13 +65,13 @@ def open_matrix(
     given: Input,
     role: str,
     samples_in: Callable[[list[str]], int],
-    fit: Callable[[Matrix], float],
+    fit: Callable[[Arranged], float],
     options: ReadOptions,
     limits: Limits,
-) -> tuple[Table, Matrix]:
+) -> tuple[Table, Arranged]:
     """The table as it was given, and as a matrix. `samples_in` counts a row's cells that name a sample."""
 
-    def arranged(table: Table) -> Matrix:
+    def arranged(table: Table) -> Arranged:
         if table.first_sample is not None or not _is_long(table.header):
             return _wide(table)
         exports = [each for each in recognise(table.header) if each.run]
@@ -81,7 +81,7 @@ def open_matrix(
         offered = list(dict.fromkeys(quantity for each in exports for quantity in each.offered(table.header)))
         chosen = asked_for(offered, options.quantity) or offered[0]
         quantities = tuple(sorted(offered, key=lambda each: each != chosen))
-        return Matrix(fold(table, owners[chosen], chosen, limits), owners[chosen], quantities)
+        return Arranged(fold(table, owners[chosen], chosen, limits), owners[chosen], quantities)
 
     def table_fit(table: Table) -> float:
         try:
@@ -108,20 +108,20 @@ def _is_long(header: list[str]) -> bool:
     return len(header) <= WIDEST_REPORT and any(export.run for export in recognise(header)[:1])
 
 
-def _wide(table: Table) -> Matrix:
+def _wide(table: Table) -> Arranged:
     if table.layers:
-        return Matrix(table, None, table.layers)
+        return Arranged(table, None, table.layers)
     exports = [each for each in recognise(table.header[: table.first_sample]) if not each.run]
     export = exports[0] if exports else None
     if export and export.instead:
         raise _unread(export, table.name)
     if export and export.leads and table.text(0) != filled(table, export.id) and not is_row_numbers(table, 0):
         export = None
-    return Matrix(table, export, tuple(export.quantities[:1]) if export and not export.heading else ())
+    return Arranged(table, export, tuple(export.quantities[:1]) if export and not export.heading else ())
 
 
 def _check_opening(source: Source) -> None:
-    from mvcars.inputs.tables.delimited import first_bytes
+    from mvcars.inputs.tables.separated import first_bytes
 
     opening = first_bytes(source, OPENING_BYTES).decode("latin-1")
     for export in catalogue():

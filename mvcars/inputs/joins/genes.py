@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.features.groups import Rows, find_rows
-from mvcars.inputs.features.parents import FEWEST_MATCHED, loose_names
+from mvcars.inputs.joins.linking import FEWEST_MATCHED, loose_names
+from mvcars.inputs.joins.lookup import Rows, find_rows
 from mvcars.inputs.tables.text import Text, as_text, empty_as_null, examples, mask, positions
 from mvcars.model.dataset import Dataset, GeneSets
 from mvcars.model.errors import Fault, InputError

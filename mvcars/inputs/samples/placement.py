@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from mvcars.inputs.exports.arrange import Arranged
 from mvcars.inputs.exports.catalogue import ColumnSets, asked_for
-from mvcars.inputs.exports.matrix import Matrix
 from mvcars.inputs.features.rows import LABELS
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.matching import Match, match_columns
 from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Run, Sheet
-from mvcars.inputs.tables.table import Table, is_row_numbers
+from mvcars.inputs.tables.cells import Table, is_row_numbers
 from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, listed, quoted
@@ -25,7 +25,7 @@ _REPEAT = re.compile(r"(inj(ection)?|tech(nical)?(rep(licate)?)?|tr|run|lane)\d+
 
 
 @dataclass(frozen=True)
-class Selection:
+class Placement:
     match: Match
     candidates: Collection[int]  # the columns that might have been samples
     quantity: str | None = None
@@ -34,7 +34,7 @@ class Selection:
     repeated: dict[str, list[int]] = field(default_factory=dict)  # samples with several columns of one name
 
 
-def samples_found(matrix: Matrix, limits: Limits, samples: list[str], exactly: bool = False) -> int:
+def samples_found(matrix: Arranged, limits: Limits, samples: list[str], exactly: bool = False) -> int:
     """How many of these ids a matrix has, whichever way round it lies."""
     found = len(set(samples).intersection(matrix.table.header))
     found = found or _in_rows(matrix, samples, len(samples), limits)
@@ -44,7 +44,7 @@ def samples_found(matrix: Matrix, limits: Limits, samples: list[str], exactly: b
     return max(in_header, _in_rows(matrix, samples, in_header, limits))
 
 
-def share_found(limits: Limits, candidates: Collection[list[str]], matrix: Matrix) -> float:
+def share_found(limits: Limits, candidates: Collection[list[str]], matrix: Arranged) -> float:
     """The share of a sheet's samples that a worksheet has numbers for, by the best of its columns of ids."""
     table = matrix.table
     if sum(map(table.holds_numbers, range(len(table.header))[-200:])) < 2:
@@ -55,23 +55,23 @@ def share_found(limits: Limits, candidates: Collection[list[str]], matrix: Matri
 
 
 def select_samples(
-    matrix: Matrix, sheet: Sheet, quantity: str | None, limits: Limits
-) -> tuple[Table, Selection]:
+    matrix: Arranged, sheet: Sheet, quantity: str | None, limits: Limits
+) -> tuple[Table, Placement]:
     """The table with its samples in columns, and those columns."""
     runs = _runs_named(matrix, sheet, limits)
     names, table = list(runs), matrix.table
     # If the rows beat the best that the header could do, its thousands of feature ids need no matching.
     turned = _in_rows(matrix, names, len(names), limits)
-    selection = Selection(Match(), ()) if turned else _select(matrix, names, quantity)
-    if turned or _in_rows(matrix, names, len(selection.match), limits):
+    placement = Placement(Match(), ()) if turned else _select(matrix, names, quantity)
+    if turned or _in_rows(matrix, names, len(placement.match), limits):
         table = _turn(table, sheet)
-        selection = _select(Matrix(table), names, quantity)
-    elif 0 in selection.match.samples and not table.header[-1] and not table.holds_numbers(0):
+        placement = _select(Arranged(table), names, quantity)
+    elif 0 in placement.match.samples and not table.header[-1] and not table.holds_numbers(0):
         # R's short header, once a spreadsheet has padded it at the wrong end.
         table = replace(table, header=["", *table.header[:-1]])
-        selection = _select(Matrix(table), names, quantity)
+        placement = _select(Arranged(table), names, quantity)
 
-    match = selection.match
+    match = placement.match
     columns, repeated, unclear = {at: runs[name] for at, name in match.samples.items()}, {}, []
     repeats = {at for around, own in match.sets.items() if _REPEAT.fullmatch(squeezed(around)) for at in own}
     for ids, found in match.ambiguous:
@@ -87,15 +87,15 @@ def select_samples(
     if not columns:
         if table.flipped:
             limits.check("samples", table.height, table.name)
-        raise InputError(_no_samples(table, sheet, selection))
+        raise InputError(_no_samples(table, sheet, placement))
     parts = matrix.column_sets[1]
     for at, run in list(columns.items()):
         columns |= {part: Run(run.sample, f"{run.fraction} {n}") for n, part in enumerate(parts.get(at, ()))}
     kept = {at: columns[at] for at in sorted(columns) if columns[at].sample not in repeated}
-    return table, replace(selection, runs=kept, repeated=repeated)
+    return table, replace(placement, runs=kept, repeated=repeated)
 
 
-def _runs_named(matrix: Matrix, sheet: Sheet, limits: Limits) -> dict[str, Run]:
+def _runs_named(matrix: Arranged, sheet: Sheet, limits: Limits) -> dict[str, Run]:
     """The names that this view goes by: those of the sheet's runs, or of its samples."""
     samples = {sample: Run(sample) for sample in sheet.samples}
     if not sheet.runs:
@@ -106,7 +106,7 @@ def _runs_named(matrix: Matrix, sheet: Sheet, limits: Limits) -> dict[str, Run]:
     )
 
 
-def _select(matrix: Matrix, samples: list[str], quantity: str | None) -> Selection:
+def _select(matrix: Arranged, samples: list[str], quantity: str | None) -> Placement:
     header, sets = matrix.table.header, dict(matrix.column_sets[0])
     if not sets:
         plain = matrix.plain_columns()
@@ -115,9 +115,9 @@ def _select(matrix: Matrix, samples: list[str], quantity: str | None) -> Selecti
         asked = next((label for label in sets if quantity and squeezed(label) == squeezed(quantity)), None)
         if asked is None:
             read, *others = matrix.quantities or [None]
-            return Selection(match, plain.keys(), read, {str(other): {} for other in others})
+            return Placement(match, plain.keys(), read, {str(other): {} for other in others})
         chosen = sets.pop(asked)
-        return Selection(match_columns(chosen, samples), chosen.keys(), asked, sets)
+        return Placement(match_columns(chosen, samples), chosen.keys(), asked, sets)
 
     def matched(label: str) -> Match:
         # The sheet may have the bare names, or the whole headings.
@@ -126,7 +126,7 @@ def _select(matrix: Matrix, samples: list[str], quantity: str | None) -> Selecti
 
     spelt_out = [label for label in sets if set(samples) & {header[at] for at in sets[label]}]
     label = asked_for(sets, quantity) or next(filter(matched, [*spelt_out, *sets]), next(iter(sets)))
-    return Selection(matched(label), sets.pop(label).keys(), label, sets)
+    return Placement(matched(label), sets.pop(label).keys(), label, sets)
 
 
 def sample_column(table: Table) -> int:
@@ -135,7 +135,7 @@ def sample_column(table: Table) -> int:
     return named or int(len(table.header) > 2 and is_row_numbers(table, 0) and not table.holds_numbers(1))
 
 
-def _in_rows(matrix: Matrix, samples: list[str], in_header: int, limits: Limits) -> int:
+def _in_rows(matrix: Arranged, samples: list[str], in_header: int, limits: Limits) -> int:
     """The samples among the rows' ids, if they make up more of the rows than of the columns."""
     table = matrix.table
     if matrix.upright:
@@ -188,8 +188,8 @@ def _ambiguities(table: Table, match: Match) -> list[Fault]:
     return faults
 
 
-def _no_samples(table: Table, sheet: Sheet, selection: Selection) -> Fault:
-    names = [table.header[at] for at in selection.candidates if at and table.holds_numbers(at)]
+def _no_samples(table: Table, sheet: Sheet, placement: Placement) -> Fault:
+    names = [table.header[at] for at in placement.candidates if at and table.holds_numbers(at)]
     return Fault(
         f"None of the samples in {sheet.name} is here. The columns are {listed(names or table.header)}; "
         f"the sheet has {listed(sheet.samples)}.",

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.features.groups import Rows, find_rows
-from mvcars.inputs.tables.table import Expected, Table, is_row_numbers
+from mvcars.inputs.joins.lookup import Rows, find_rows
+from mvcars.inputs.read_view import ReadView
+from mvcars.inputs.tables.cells import Expected, Table, is_row_numbers
 from mvcars.inputs.tables.text import (
     Text,
     as_text,
@@ -20,7 +21,6 @@ from mvcars.inputs.tables.text import (
     positions,
     repeated,
 )
-from mvcars.inputs.views import ReadView
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import counted, listed
 

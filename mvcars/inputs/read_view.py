@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mvcars.inputs.exports.arrange import Arranged
 from mvcars.inputs.exports.catalogue import Export, locate
-from mvcars.inputs.exports.matrix import Matrix
 from mvcars.inputs.exports.names import set_aside
 from mvcars.inputs.features.ids import name_rows
 from mvcars.inputs.features.rows import without_labels
 from mvcars.inputs.limits import Limits
-from mvcars.inputs.samples.columns import Selection, select_samples
+from mvcars.inputs.samples.placement import Placement, select_samples
 from mvcars.inputs.samples.runs import combine_runs
 from mvcars.inputs.samples.sheet import Sheet
 from mvcars.inputs.scale import Scaled, logged_columns, to_scale
-from mvcars.inputs.tables.table import Table, is_row_numbers
+from mvcars.inputs.tables.cells import Table, is_row_numbers
 from mvcars.inputs.tables.text import Text, to_frame, to_index
 from mvcars.model.dataset import View
 from mvcars.model.findings import Findings, counted, listed
@@ -42,23 +42,25 @@ class ReadView:
     peptides: NDArray[np.float64] | None  # each protein's peptides or spectra, over the whole study
 
 
-def read_view(matrix: Matrix, sheet: Sheet, reading: Reading, limits: Limits, findings: Findings) -> ReadView:
+def read_view(
+    matrix: Arranged, sheet: Sheet, reading: Reading, limits: Limits, findings: Findings
+) -> ReadView:
     """The view. Faults in its values go to `findings`, so that its ids can still be checked."""
-    table, selection = select_samples(matrix, sheet, reading.quantity, limits)
-    export, runs = matrix.export, selection.runs
+    table, placement = select_samples(matrix, sheet, reading.quantity, limits)
+    export, runs = matrix.export, placement.runs
     findings.warnings += table.notes
     limits.check("features", table.height, table.name)
     if table.first_sample is None:
         table = without_labels(table, list(runs), sheet.columns, findings)
-    valued = {*runs}.union(*selection.repeated.values(), *selection.other_quantities.values())
+    valued = {*runs}.union(*placement.repeated.values(), *placement.other_quantities.values())
     described = range(table.first_sample or len(table.header))
     header = [name if at in described and at not in valued else "" for at, name in enumerate(table.header)]
     naming = name_rows(table, header, export, findings)
 
-    scaled = _values(table, selection, export, naming.ids, reading, findings)
+    scaled = _values(table, placement, export, naming.ids, reading, findings)
     counts = scaled.scale == "counts"
     values, samples = combine_runs(scaled.values, list(runs.values()), counts)
-    _note_runs(table.name, matrix, selection, findings)
+    _note_runs(table.name, matrix, placement, findings)
     missing = np.isnan(values).sum(axis=0) if np.isnan(values.min()) else np.zeros(len(samples))
     empty = ~(np.fmax.reduce(values) > 0) if counts else missing == table.height
     if empty.any() and not empty.all():
@@ -81,8 +83,8 @@ def read_view(matrix: Matrix, sheet: Sheet, reading: Reading, limits: Limits, fi
         rows=export.rows if export else "features",
         worksheet=next(iter(table.worksheets), None),
         other_worksheets=list(table.worksheets[1:]),
-        quantity=selection.quantity,
-        other_quantities=list(selection.other_quantities),
+        quantity=placement.quantity,
+        other_quantities=list(placement.other_quantities),
         scale=scaled.scale,
         scale_reason=scaled.reason,
         samples_in_rows=table.flipped,
@@ -96,9 +98,9 @@ def read_view(matrix: Matrix, sheet: Sheet, reading: Reading, limits: Limits, fi
         matched_columns={
             table.header[at]: run.sample for at, run in runs.items() if table.header[at] != run.sample
         },
-        columns_left_out=_left_out(table, selection, {*valued, *naming.used, counting}, findings),
-        absent_samples=sorted(set(sheet.samples).difference(samples, selection.repeated)),
-        repeated_samples=sorted(selection.repeated),
+        columns_left_out=_left_out(table, placement, {*valued, *naming.used, counting}, findings),
+        absent_samples=sorted(set(sheet.samples).difference(samples, placement.repeated)),
+        repeated_samples=sorted(placement.repeated),
     )
     names = {"id": naming.ids} | {
         name: annotations[name] for name in ("gene", "protein") if name in annotations
@@ -109,18 +111,18 @@ def read_view(matrix: Matrix, sheet: Sheet, reading: Reading, limits: Limits, fi
 
 
 def _values(
-    table: Table, selection: Selection, export: Export | None, ids: Text, reading: Reading, findings: Findings
+    table: Table, placement: Placement, export: Export | None, ids: Text, reading: Reading, findings: Findings
 ) -> Scaled:
     """The runs' values. After a fault, they are on no known scale."""
-    columns, faults = list(selection.runs), len(findings.faults)
+    columns, faults = list(placement.runs), len(findings.faults)
     scaled = Scaled(table.numbers(columns, ids, findings), "auto", "")
     if not any((np.abs(part) > 0).any() for part in (scaled.values[:1], scaled.values)):
         if len(findings.faults) == faults:
-            fix = "Set quantity to other columns." if selection.other_quantities else "Check the export."
+            fix = "Set quantity to other columns." if placement.other_quantities else "Check the export."
             findings.fault("Every value is missing or 0.", fix, table.name)
         return scaled
     known = export.scale if export else "auto"
-    if (export or table.layers) and "count" in str(selection.quantity).lower():
+    if (export or table.layers) and "count" in str(placement.quantity).lower():
         known = "counts"
     with findings.attempt():
         scaled = to_scale(scaled.values, reading.scale, known, reading.scale_option, table.name, findings)
@@ -131,20 +133,20 @@ def _values(
     return scaled
 
 
-def _note_runs(file: str, matrix: Matrix, selection: Selection, findings: Findings) -> None:
+def _note_runs(file: str, matrix: Arranged, placement: Placement, findings: Findings) -> None:
     parts = {part for others in matrix.column_sets[1].values() for part in others}
-    sizes = Counter(run.sample for at, run in selection.runs.items() if at not in parts)
+    sizes = Counter(run.sample for at, run in placement.runs.items() if at not in parts)
     if several := [sample for sample, size in sizes.items() if size > 1]:
         total = counted(sum(sizes[sample] for sample in several), "run")
         findings.warnings.append(f"{file}: {total} were combined into the samples {listed(several)}.")
-    if selection.repeated:
-        names = listed(list(selection.repeated))
+    if placement.repeated:
+        names = listed(list(placement.repeated))
         findings.warnings.append(f"{file} has several sets of values under each of {names}: left out.")
 
 
-def _left_out(table: Table, selection: Selection, used: set[int | None], findings: Findings) -> list[str]:
+def _left_out(table: Table, placement: Placement, used: set[int | None], findings: Findings) -> list[str]:
     unused = [at for at in range(len(table.header)) if at not in used and not is_row_numbers(table, at)]
-    strays = [at for at in unused if at and at in selection.candidates and table.holds_numbers(at)]
+    strays = [at for at in unused if at and at in placement.candidates and table.holds_numbers(at)]
     if names := list(dict.fromkeys(map(table.heading, strays))):
         findings.warnings.append(
             f"{table.name}: the sheet has no sample for {listed(names)}, so "

@@ -1,0 +1,1 @@
+"""What is joined to the primary rows by name: parents, facts and genes."""
