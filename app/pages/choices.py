@@ -51,7 +51,7 @@ def offer(outline: Outline, condition: Sequence[str] | None) -> Choices:
     conditions = measured[chosen]
     group_of = group_names(conditions).dropna() if chosen else pd.Series()
     sizes = Counter(group_of)
-    groups = {name: sizes[name] for name in Groups.of(conditions).names[:MAX_GROUPS]}
+    groups = {name: sizes[name] for name in Groups.of(conditions).names[:MAX_GROUPS] if chosen}
     return Choices(
         condition=chosen,
         groups=groups,

@@ -19,6 +19,7 @@ def conditions_from(names: Sequence[str]) -> list[str]:
 
     The names lose a piece at a time from their ends, until they fall into groups that have replicates.
     """
+    names = [" ".join(name.split()) for name in names]
     ends = [[piece.end() for piece in PIECE.finditer(name)] for name in names]
     for dropped in range(1, MOST_PIECES + 1):
         stems = [
@@ -28,6 +29,12 @@ def conditions_from(names: Sequence[str]) -> list[str]:
         sizes = Counter(stems)
         alone = sum(size == 1 for size in sizes.values())  # a blank or a pool may stand alone
         if len(sizes) - alone >= 2 and alone <= len(sizes) / 3:
+            endings = [
+                name[len(stem) :].strip(SEPARATORS) if sizes[stem] > 1 else ""
+                for name, stem in zip(names, stems, strict=True)
+            ]
+            if dropped == 1 and _are_labels(endings, len(sizes)):
+                return endings
             short = _without_shared_words([stem for stem, size in sizes.items() if size > 1])
             return [short.get(stem, "") for stem in stems]
     return [""] * len(names)
@@ -37,6 +44,12 @@ def baseline_among(groups: Collection[str]) -> str | None:
     """The one group whose name says that it is the control."""
     found = [name for name in groups if any(map(BASELINE.fullmatch, [name, *PIECE.findall(name)]))]
     return found[0] if len(found) == 1 else None
+
+
+def _are_labels(endings: list[str], groups: int) -> bool:
+    """Whether they are a few words, as in `patient7_T` and `patient7_N`, and not a count such as a, b, c."""
+    words = {ending.lower() for ending in endings} - {""}
+    return 1 < len(words) < groups and all(map(str.isalpha, words)) and words.isdisjoint("ai")
 
 
 def _without_shared_words(stems: list[str]) -> dict[str, str]:

@@ -19,6 +19,8 @@ from mvcars.model.options import Options
         ("x_day1_a x_day1_b x_day10_a x_day10_b", "day1 day1 day10 day10"),
         ("WT_1 WT_2 WT_drug_1 WT_drug_2", "WT WT WT_drug WT_drug"),
         ("ctl_1 ctl_2 ko_1 ko_2 blank", "ctl ctl ko ko ?"),
+        ("p1-N p1-T p2-N p2-T p3-N p3-T", "N T N T N T"),
+        ("x_a x_b y_a y_b z_a z_b", "x x y y z z"),
         ("S1 S2 S3 S4", "? ? ? ?"),
         ("1 2 3 4", "? ? ? ?"),
         ("", ""),
@@ -26,6 +28,15 @@ from mvcars.model.options import Options
 )
 def test_conditions_from_names(names, conditions):
     assert [each or "?" for each in conditions_from(names.split())] == conditions.split()
+
+
+def test_stray_spaces_make_no_condition():
+    assert conditions_from(["Ions  E15_1", "Ions E15_2", "Ions P0_1", "Ions   P0_2"]) == [
+        "E15",
+        "E15",
+        "P0",
+        "P0",
+    ]
 
 
 def test_a_baseline_is_offered_only_where_one_name_says_so():
