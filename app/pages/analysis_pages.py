@@ -7,6 +7,7 @@ from fastapi.responses import JSONResponse
 
 from app import jobs, reports, results
 from app.http.problems import Problem
+from app.pages.field_faults import for_fields
 from app.pages.routing import PageRoute
 from app.pages.sessions import Visitor
 from app.pages.templating import framable, record_page, redirect, saved_as
@@ -24,8 +25,9 @@ DAY_SECONDS = 24 * 3600
 async def analysis_page(visitor: Visitor, job_id: str) -> Response:
     job = await visitor.get(JobRecord, job_id)
     dataset = await visitor.get(DatasetRecord, job.dataset_id)
+    faults = for_fields(job.error.faults) if job.error else []
     template = "finished.html" if job.state == "succeeded" else "unfinished.html"
-    return await record_page(visitor, template, job=job, dataset=dataset)
+    return await record_page(visitor, template, job=job, dataset=dataset, faults=faults)
 
 
 @router.get("/progress")

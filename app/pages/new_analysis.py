@@ -11,7 +11,8 @@ from app import datasets, gene_set_libraries, jobs
 from app.http.caller import Caller
 from app.pages import questions
 from app.pages.choices import MOST_COLUMNS, MOST_SAMPLES, offer
-from app.pages.routing import PageRoute, for_fields, go_to
+from app.pages.field_faults import for_fields
+from app.pages.routing import PageRoute, go_to
 from app.pages.sessions import Visitor
 from app.pages.templating import TEMPLATES, record_page
 from mvcars.jobs.failures import Refused

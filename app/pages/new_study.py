@@ -9,8 +9,9 @@ from fastapi.responses import JSONResponse
 
 from app import datasets, jobs
 from app.http.problems import explain
+from app.pages.field_faults import for_fields
 from app.pages.preview import preview_form
-from app.pages.routing import PageRoute, for_fields, go_to
+from app.pages.routing import PageRoute, go_to
 from app.pages.sessions import Visitor
 from app.pages.templating import NAME_TAG, page, redirect
 from app.work.reading import store_dataset

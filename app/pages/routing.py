@@ -1,6 +1,5 @@
 """What every route of the web application shares: the guard against forged requests, and errors in words."""
 
-import re
 from collections.abc import Callable, Coroutine, Iterable
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -11,6 +10,7 @@ from fastapi.routing import APIRoute
 from structlog.contextvars import get_contextvars
 
 from app.http.problems import explain
+from app.pages.field_faults import for_fields
 from app.pages.templating import framable, page, redirect, root
 from mvcars.model.errors import Fault
 
@@ -24,7 +24,6 @@ PLAIN = {
     "storage_limit": "The project's storage is full. Delete studies that you no longer need.",
     "queue_limit": "The project has too many analyses waiting. Try again when some have ended.",
 }
-FIELD_PLACE = re.compile(r"(?:option|form part) (\w+)(?:, (.*))?")
 FORGED = "This request came from another site, so nothing was done. Open mvcars itself and try again."
 
 
@@ -46,18 +45,6 @@ class PageRoute(APIRoute):
             )
 
         return guarded
-
-
-def for_fields(faults: Iterable[Fault]) -> list[dict[str, str | None]]:
-    """Faults as a page's script takes them. It puts each beside its field, or else beside its file."""
-    placed = []
-    for fault in faults:
-        match = FIELD_PLACE.fullmatch(fault.place or "")
-        field, where = match.groups() if match else (None, fault.place)
-        placed.append(
-            {"field": field, "file": fault.file, "where": where, "text": f"{fault.cause} {fault.fix}"}
-        )
-    return placed
 
 
 def go_to(request: Request, path: str) -> Response:

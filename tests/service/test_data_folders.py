@@ -63,6 +63,10 @@ def test_an_earlier_data_folder_opens_whole(archive, stack):
         answer = stack.http.get(f"/v1/jobs/{job['id']}/{name}", params={"comparison": "treated vs control"})
         assert answer.status_code == 200, name
     assert stack.http.get(link).text.lower().startswith("<!doctype html>")
+    stack.http.post("/sign-in", data={"key": KEY}, headers={"Origin": stack.url})
+    study = f"/studies/{then['dataset']}"
+    for page in ("/", study, f"{study}/sheet", f"{study}/compare?like={job['id']}", f"/analyses/{job['id']}"):
+        assert stack.http.get(page).status_code == 200, page
     assert submit_once(client, then["dataset"]) == then["succeeded"]
     assert client.wait(then["queued"])["summary"]["features"] == 150
     stack.keys("revoke", stack.keys("by_secret", KEY).id)

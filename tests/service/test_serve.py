@@ -1,6 +1,7 @@
 """`mvcars serve`, `key` and `demo`."""
 
 import os
+import re
 import signal
 import socket
 import stat
@@ -34,6 +35,8 @@ def test_serve_from_first_start_to_restart(stack, files, tmp_path):
     assert set(listening) == {("127.0.0.1", stack.port)}
     assert "Another server is using" in mvcars(stack, "serve").stderr
     assert "first key" in mvcars(stack, "keys", "list").stdout
+    link = until(lambda: re.search(r"(\S+ticket=\S+)\n", stack.log_text()))[1]
+    assert "Sign out" in stack.http_as("none").get(link, follow_redirects=True).text
     http = stack.http_as(mvcars(stack, "key").stdout.strip())
     first = http.post("/v1/analyze", files=files.form(), data={"reference": "control"})
     assert first.status_code == 200

@@ -36,23 +36,22 @@ def visitor(service):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def trouble():
+    """What pages have thrown, logged as errors, shown in a dialog or asked another host for."""
+    return []
+
+
+@pytest.fixture(scope="module")
+def shared_tab(trouble):
+    """One for all the tests, since a new one costs Chromium as much as a short test does."""
     if CHROMIUM is None:
         pytest.skip(MISSING)
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def tab(browser):
-    """A signed-out tab. The test fails if a page throws, breaks its policy, or asks another host."""
-    trouble = []
 
     def logged(message):
         if message.type == "error" and "Failed to load resource" not in message.text:  # as a refusal logs
             trouble.append(message.text)
 
-    with browser.new_context(viewport={"width": 1200, "height": 900}) as context:
+    with chromium() as browser, browser.new_context() as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
         page = context.new_page()
         page.on("pageerror", lambda error: trouble.append(error.stack))
@@ -61,6 +60,18 @@ def tab(browser):
         own = ("http://127.0.0.1:", "blob:", "data:")
         page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
         yield page
+
+
+@pytest.fixture
+def tab(shared_tab, trouble):
+    """A signed-out tab. The test fails if there is `trouble`, which includes a breach of the policy."""
+    trouble.clear()
+    shared_tab.set_viewport_size({"width": 800, "height": 600})
+    yield shared_tab
+    if shared_tab.url.startswith("http"):
+        shared_tab.evaluate("sessionStorage.clear()")
+    shared_tab.unroute_all()
+    shared_tab.context.clear_cookies()
     assert trouble == []
 
 

@@ -3,9 +3,10 @@
 import pytest
 from starlette.datastructures import FormData
 
+from app.pages.field_faults import for_fields
 from app.pages.questions import to_fields, to_options
 from app.pages.suggestions import baseline_among, conditions_from
-from mvcars import InputError
+from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options
 
 
@@ -81,6 +82,12 @@ def test_a_rerun_drops_what_was_cleared():
 def test_a_slope_alone_ignores_the_groups_that_the_form_still_shows():
     form = FormData(condition="sex", reference="a", treatment="b", slope="dose")
     assert to_options(form, Options(condition="sex", reference="a")) == Options(slope="dose")
+
+
+def test_a_fault_uses_the_pages_labels_and_keeps_the_users_words():
+    fault = Fault("The sheet's 'a rollup' is odd.", "Set normalize.", place="option comparisons, 'a - b'")
+    text = "The sheet's 'a rollup' is odd. Set “Normalisation”."
+    assert for_fields([fault]) == [{"field": "comparisons", "file": None, "where": "'a - b'", "text": text}]
 
 
 def test_two_contrasts_cannot_share_a_name():

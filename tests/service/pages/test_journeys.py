@@ -3,7 +3,8 @@
 import io
 import re
 import threading
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -13,9 +14,12 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import READY
 from benchmarks.service.stack import PATIENCE_SECONDS, until
+from mvcars.cli.processes import free_port, mvcars_command
+from mvcars.cli.sign_in_link import announce_link
 from mvcars.inputs.gmt import read_gene_sets
 from mvcars.inputs.limits import Limits
 from mvcars.jobs.libraries import Libraries
+from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
 from mvcars.model.findings import Findings
 
@@ -372,6 +376,7 @@ def test_by_keyboard_alone_on_a_phone(tab, service, lab, tmp_path):
     table(names, changed=names[3:]).to_csv(path, sep="\t")
     tab.set_viewport_size({"width": 360, "height": 700})
     tab.route("**/report", lambda route: route.fulfill(body=""))
+    tab.once("filechooser", lambda chooser: chooser.set_files(path))
     keyboard = tab.keyboard
 
     tab.goto(f"{service.url}/studies/new")
@@ -381,9 +386,7 @@ def test_by_keyboard_alone_on_a_phone(tab, service, lab, tmp_path):
     keyboard.press("Enter")
     tab.wait_for_url("**/studies/new")
     tab_to(tab, "[name=primary]")
-    with tab.expect_file_chooser() as chooser:
-        keyboard.press("Space")
-    chooser.value.set_files(path)
+    keyboard.press("Space")
     tab.wait_for_selector(".grid input")
     tab_to(tab, ".grid [type=text]")
     keyboard.type("a\na\na\nb\nb\nb")
@@ -440,14 +443,19 @@ def proxy(prefix, port):
         server.shutdown()
 
 
-def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, stack):
+def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, service, lab, capsys):
     answers = []
     tab.on("response", lambda answer: answers.append((answer.status, answer.url)))
     tab.route("**/report", lambda route: route.fulfill(body=""))
-    with proxy("/core/mvcars", stack.port) as url:
-        stack.settings |= {"public_url": url, "workers": 1}
-        stack.serve()
-        tab.goto(until(lambda: re.search(r"\S+ticket=\S+\s", stack.log_text()))[0].strip())
+    port = free_port()
+    with proxy("/core/mvcars", port) as url, ExitStack() as cleanup:
+        cleanup.callback(service.run("prefixed", mvcars_command("api"), port=port, public_url=url).end)
+        cleanup.callback(service.parts.pop, "prefixed")
+        settings = Settings(redis_url=service.settings["redis_url"], api_key=lab.key, public_url=url)
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(announce_link, settings, service.url).result()
+        until(lambda: service.http.get(f"http://127.0.0.1:{port}/healthz").is_success)
+        tab.goto(re.search(r"\S+ticket=\S+", capsys.readouterr().err)[0])
         press(tab, "Try the example")
         tab.wait_for_selector("iframe")
         assert [cookie["path"] for cookie in tab.context.cookies()] == ["/core/mvcars"]
@@ -461,7 +469,6 @@ def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, stack):
         tab.wait_for_selector("iframe")
         press(tab, "Sign out")
         expect(tab.locator("h1")).to_have_text("Sign in")
-        tab.close()
-    [job] = stack.http.get("/v1/jobs").json()["items"]
+    [job] = lab.http.get("/v1/jobs").json()["items"]
     assert job["summary"]["discoveries"] > 100
     assert [each for each in answers if each[0] >= 400 or not each[1].startswith(url)] == []

@@ -1,6 +1,7 @@
 """Who may see and do what through the pages."""
 
 import asyncio
+import html
 import re
 
 import pytest
@@ -105,3 +106,18 @@ def test_no_other_site_can_send_a_form(service, lab, job, visitor):
 def test_the_report_is_sandboxed_and_only_this_site_may_frame_it(lab, job, visitor):
     policy = visitor(lab.key).get(f"/analyses/{job['id']}/report").headers["Content-Security-Policy"]
     assert "frame-ancestors 'self'" in policy and "sandbox" in policy and "allow-same-origin" not in policy
+
+
+def test_older_studies_are_a_page_away_and_a_search_reaches_them(lab, visitor, tmp_path):
+    (tmp_path / "values.csv").write_text("id,a,b,c,d\ngene,1.5,2.5,3.1,4.2\n")
+    (tmp_path / "sheet.csv").write_text("sample,condition\na,x\nb,x\nc,y\nd,y\n")
+    for number in range(study_pages.PAGE_SIZE + 1):
+        lab.client.upload(
+            tmp_path / "values.csv", tmp_path / "sheet.csv", scale="log", tags=[f"name:Run {number:02}"]
+        )
+    browser = visitor(lab.key)
+    first = browser.get("/").text
+    older = browser.get(html.unescape(re.search(r'href="([^"]*)">Older', first)[1])).text
+    found = browser.get("/", params={"search": "00 run"}).text
+    names = [re.findall(r"Run (\d+)", text) for text in (first, older, found)]
+    assert names == [[f"{number:02}" for number in range(study_pages.PAGE_SIZE, 0, -1)], ["00"], ["00"]]
