@@ -5,23 +5,26 @@ import time
 import timeit
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.gene_sets.fry import run_fry
-from benchmarks.gene_sets.trials import TRIALS, Trial, groups, microsatellites
+from benchmarks.gene_sets.trials import TRIALS, Trial, microsatellites, tumour_against_normal
 from benchmarks.scorecard.cohorts import add_data_option
 from mvcars.analysis import analyze_dataset
 from mvcars.inputs.gmt import read_gene_sets
 from mvcars.inputs.limits import Limits
+from mvcars.model.dataset import Dataset
 from mvcars.model.findings import Findings
 from mvcars.model.options import Options
 
 ALPHA = 0.05
 SMALL_P = 0.01
-BESIDE_FRY = ("colon-6v6", "colon-noisier-4v16", "rat-3v3", "colon-changed-6v6")
+RUNS = 3  # the best counts
+BESIDE_FRY = ("colon-6v6", "colon-noisier-4v16", "rat-3v3", "colon-changed-6v6", "colon-fifth-rising-6v6")
 
 
 def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: bool) -> None:
@@ -70,21 +73,24 @@ def immune_response(folder: Path, with_fry: bool) -> None:
 
 
 def speed(folder: Path, with_fry: bool) -> None:
-    """The CPU time that the sets add to an analysis, best of five. Their sizes are drawn from the ontology's."""
-    print(f"\n| sets | samples | seconds | fry's |\n{'| --- ' * 4}|")
+    """The CPU time that sets add to an analysis. They are random, with the ontology's sizes."""
+    print(f"\n| sets | samples | discoveries | seconds | fry's |\n{'| --- ' * 5}|")
     rng = np.random.default_rng(0)
     for count, size in ((1000, 6), (10_000, 6), (100_000, 6), (10_000, 36)):
-        trial = groups(folder, rng, (size, size))
+        trial = tumour_against_normal(folder, rng, size)
         genes, sizes = trial.values.index.to_numpy(), rng.choice(np.diff(trial.sets.ends), count)
         sets = {n: rng.choice(genes, each, replace=False).tolist() for n, each in enumerate(sizes)}
         trial = replace(trial, sets=read_gene_sets(sets, Limits(), Findings()))
         dataset, options = trial.dataset(), Options(**trial.options)
-        whole, plain = (
-            min(timeit.repeat(lambda: analyze_dataset(each, options), timer=time.process_time, number=1))  # noqa: B023
-            for each in (dataset, replace(dataset, gene_sets=()))
-        )
-        theirs = f"{run_fry([trial], runs=3)[0]['seconds'].min():.2f}" if with_fry else ""
-        print(f"| {count:,} | {2 * size} | {whole - plain:.3f} | {theirs} |", flush=True)
+        ours = _seconds(dataset, options) - _seconds(replace(dataset, gene_sets=()), options)
+        theirs = f"{run_fry([trial], RUNS)[0]['seconds'].min():.2f}" if with_fry else ""
+        found = analyze_dataset(dataset, options).summary["gene_sets"]["discoveries"]
+        print(f"| {count:,} | {2 * size} | {found:,} | {ours:.3f} | {theirs} |", flush=True)
+
+
+def _seconds(dataset: Dataset, options: Options) -> float:
+    work = partial(analyze_dataset, dataset, options)
+    return min(timeit.repeat(work, timer=time.process_time, repeat=RUNS, number=1))
 
 
 def main() -> None:

@@ -106,6 +106,19 @@ def _measured_members(folder: Path) -> dict[str, set[str]]:
     return {name: measured.intersection(genes) for name, genes in genes_by_set(gene_ontology(folder)).items()}
 
 
+def rising(folder: Path, rng: Rng) -> Trial:
+    """The genes are dealt into sets of 100, and a fifth of the sets rise by one standard deviation."""
+    trial, spread = groups(folder, rng, (6, 6)), cohorts.complete_proteins(folder).primary.std(axis=1)
+    dealt = pd.Series(rng.permutation(len(spread)) // 100, spread.index)
+    risen = dealt < 0.2 * dealt.max()
+    return replace(
+        trial,
+        values=trial.values + np.outer(risen * spread, trial.sheet["condition"] == "B"),
+        sets=read_gene_sets(dealt.groupby(dealt).groups, Limits(), Findings()),
+        changed=frozenset(dealt[risen].astype("str")),
+    )
+
+
 def slope(folder: Path, rng: Rng) -> Trial:
     return _colon(folder, _tumours(folder, rng, 12), {"slope": "dose"}, dose=np.repeat([0, 1, 3, 10], 3))
 
@@ -148,6 +161,12 @@ def repeated(folder: Path, rng: Rng, option: str) -> Trial:
 def rolled_up(folder: Path, rng: Rng) -> Trial:
     trial = groups(folder, rng, (6, 6), cohorts.phosphosites, rollup="protein")
     return replace(trial, values=trial.values.assign(protein=cohorts.phosphosites(folder).parents))
+
+
+def tumour_against_normal(folder: Path, rng: Rng, size: int) -> Trial:
+    """A large and real difference, on the proteins that have no gap."""
+    values, sheet = _tissues(folder, rng, 2 * size, both=False)
+    return _colon(folder, values.dropna(), {"reference": "normal"}, condition=sheet["condition"])
 
 
 def _tissues(folder: Path, rng: Rng, patients: int, both: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -244,4 +263,5 @@ TRIALS: dict[str, Callable[[Path, Rng], Trial]] = {
     "rat-counts-6v6": rat_counts,
     "colon-changed-6v6": partial(changed, sizes=(6, 6)),
     "colon-changed-20v20": partial(changed, sizes=(20, 20)),
+    "colon-fifth-rising-6v6": rising,
 }

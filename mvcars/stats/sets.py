@@ -22,6 +22,9 @@ from mvcars.stats.testing import Test, run_test
 
 # Only this many sets take others in, which keeps the cost linear. Nobody reads further down a list.
 MOST_HEADS = 1000
+# Times that the quiet half is chosen, as in the concentration steps of least trimmed squares. The first
+# choice still leans towards the median that it started from. A further one can only raise p-values.
+TRIMMINGS = 2
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ class Membership:
         """The mean over each set's members of the mean over their features, leaving out what is NaN."""
         return _means(self.sets, _means(self.features, values))
 
+    def over_sets(self, values: Floats) -> Floats:
+        """For each feature, the mean over the sets that hold it, and 0 if none does."""
+        return self.features.T @ divide(values @ self.sets, self.sets.sum(0))
+
 
 def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     """Features by samples: what is left of each value when all but the tested effect is fitted, in standard
@@ -85,16 +92,23 @@ def shift_test(
 ) -> tuple[Floats, Floats]:
     """Each set's p-value, which is NaN where its scores allow no test, and the sign of its shift.
 
-    Centring the samples on the commonest change makes an error that all the features share, that no mean of
-    them averages away, and that the scatter within the groups does not show. Centring each sample on its
-    median makes no such error, but is pulled along by real changes. So a set must pass under both.
+    An error in centring the samples is common to all the features, so that a large set is most open to it.
+    A set must therefore pass under each of these centrings, which fail in different ways:
+    - the commonest change, as for the features. Its error does not show in the scatter within the groups;
+    - each sample's median. It uses no labels, but real changes pull it along if most have one direction;
+    - the median of the half of the features whose sets move least. Changes too weak to show in one gene
+      pull both of the others along, and yet are plain in its sets.
     """
     scores = membership.scores(residuals)
     test = _score_test(scores, design, contrast, centring_error)
     p, sign = np.where(test.estimable, test.p, np.nan), np.where(test.t < 0, -1.0, 1.0)
-    if centring_error:
-        other = _score_test(scores - row_medians(residuals.T), design, contrast, 0)
-        p = np.maximum(p, np.where(other.estimable & (other.t * sign > 0), other.p, 1))
+    tested = ~np.isnan(residuals).all(1)
+    quiet = tested
+    for _ in range(1 + TRIMMINGS if centring_error else 0):
+        test = _score_test(scores - row_medians(residuals[quiet].T), design, contrast, 0)
+        p = np.maximum(p, np.where(test.estimable & (test.t * sign > 0), test.p, 1))
+        movement = membership.over_sets(np.where(test.estimable, test.t**2, 0))
+        quiet = tested & (movement <= np.median(movement[tested]))
     return p, sign
 
 

@@ -51,6 +51,18 @@ def test_a_shift_of_many_genes_does_not_make_the_others_fall(small):
     assert found["discovery"].to_dict() == {"risen": True, "the rest": False}
 
 
+def test_nor_does_one_too_weak_to_show_in_single_genes(small):
+    """Every centring of the genes is pulled along, by enough to make most of the other sets fall."""
+    values = np.random.default_rng(0).normal(20, 0.5, (4000, 12))
+    values[:1200, 6:] += 0.5
+    primary = pd.DataFrame(values, columns=small["samples"].index).rename("G{}".format)
+    sets = dict(enumerate(np.split(primary.index.to_numpy(), 40)))
+    found = mvcars.analyze(**small | {"primary": primary, "gene_sets": sets}).gene_sets
+    directions = found.loc[found["discovery"], "direction"]
+    assert (directions == "up").sum() == 12
+    assert (directions == "down").sum() <= 1
+
+
 def _correlated(rng, sheet, counts=False):
     """Sets of ten genes that share half their variance, much of it by unit. Only the first set changes."""
     unit, samples = pd.factorize(sheet["unit"])[0], len(sheet)
