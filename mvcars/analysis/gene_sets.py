@@ -14,9 +14,10 @@ from scipy import sparse
 
 from mvcars.analysis.study import FittedStudy
 from mvcars.inputs.gmt import GivenSets
-from mvcars.inputs.joins.genes import both_sides, match_genes
+from mvcars.inputs.joins.genes import GeneMatch, both_sides, match_genes
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.text import Text, from_strings, to_index
+from mvcars.inputs.tables.text import Text, as_text, from_strings, to_index
+from mvcars.model.dataset import GeneSets
 from mvcars.model.design import Hypothesis
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
@@ -47,23 +48,9 @@ class SetAnalysis:
 
     def __init__(self, study: FittedStudy) -> None:
         self.study, self.match = study, match_genes(study.dataset)
-        collections, width = study.dataset.gene_sets, len(self.match.genes)
-        self.sets = sparse.vstack(
-            [
-                sparse.csr_array(
-                    (np.ones(len(s.members)), own[s.members], s.ends), (len(s.names), width), copy=True
-                )
-                for s, own in zip(collections, self.match.renumbered, strict=True)
-            ],
-            format="csr",
-        )
-        self.sets.sum_duplicates()
-        self.about = pd.concat(
-            pd.DataFrame({"description": s.descriptions, "source": s.source}, s.names) for s in collections
-        )
-        names = self.about.index
-        self.about.index = names.where(
-            ~names.duplicated(False), names + " (" + self.about["source"].array + ")"
+        self.sets, self.about = (
+            _listed_genes(study.dataset.gene_sets, self.match),
+            _about(study.dataset.gene_sets),
         )
 
     @cached_property
@@ -109,7 +96,9 @@ class SetAnalysis:
             "leading_genes": _joined(found.leading, genes.take(found.leading.indices)),
             "leading_features": _joined(found.leading, features.take(found.leading.indices)),
             "genes": _joined(found.ranked, genes.take(found.ranked.indices)),
-            "gene_ranks": _joined(found.ranked, pa.array(found.ranked.data).cast(pa.large_string())),
+            "gene_ranks": _joined(
+                found.ranked, as_text(pa.array(np.arange(len(genes) + 1))).take(found.ranked.data)
+            ),
             **{str(name): column.array for name, column in about.items()},
         }
         frame = pd.DataFrame(columns, about.index.rename("set"))
@@ -144,6 +133,27 @@ class SetAnalysis:
         rows = np.zeros(genes, np.intp)
         rows[measured] = self.study.rows[known[first]]
         return rows
+
+
+def _listed_genes(collections: tuple[GeneSets, ...], match: GeneMatch) -> sparse.csr_array:
+    """All the sets by all the genes, true where the set lists the gene."""
+    members = np.concatenate(
+        [own[each.members] for each, own in zip(collections, match.renumbered, strict=True)]
+    )
+    ends = np.cumsum(np.concatenate([[0], *(np.diff(each.ends) for each in collections)]))
+    sets = sparse.csr_array((np.ones(len(members), bool), members, ends), (len(ends) - 1, len(match.genes)))
+    sets.sum_duplicates()
+    return sets
+
+
+def _about(collections: tuple[GeneSets, ...]) -> pd.DataFrame:
+    """Indexed by set. A name that two collections use is followed by the source."""
+    about = pd.concat(
+        pd.DataFrame({"description": each.descriptions, "source": each.source}, each.names)
+        for each in collections
+    )
+    names = about.index
+    return about.set_axis(names.where(~names.duplicated(False), names + " (" + about["source"].array + ")"))
 
 
 def _joined(lists: sparse.csr_array, entries: Text) -> pd.Index:

@@ -7,7 +7,6 @@ for independent finds hundreds of sets in a random split of real samples.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +21,7 @@ from mvcars.stats.testing import Test, run_test
 
 # Only this many sets take others in, which keeps the cost linear. Nobody reads further down a list.
 MOST_HEADS = 1000
+HEADS_AT_ONCE = 50
 # Times that the quiet half is chosen, as in the concentration steps of least trimmed squares. The first
 # choice still leans towards the median that it started from. A further one can only raise p-values.
 TRIMMINGS = 2
@@ -167,14 +167,15 @@ def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
 
     Going down the list, a set takes in each later one of its direction whose leading members it mostly holds.
     """
-    sets, leading, sign = found.ranked[order], found.leading[order].tocsc(), sign[order]
-    needed, led_by = leading.sum(1) / 2, np.split(leading.indices, leading.indptr[1:-1])
-    into, free = np.arange(len(order)), np.ones(len(order), bool)
-    for head in islice((place for place in range(len(order)) if free[place]), MOST_HEADS):
-        members = sets.indices[sets.indptr[head] : sets.indptr[head + 1]]
-        shared = np.bincount(np.concatenate([led_by[member] for member in members]), minlength=len(order))
-        taken = free & (shared > needed) & (sign == sign[head])
-        into[taken], free[taken], free[head] = head, False, False
+    holds, led_by, sign = found.ranked[order].sign(), found.leading[order].T.tocsr(), sign[order]
+    into, free, heads = np.arange(len(order)), np.ones(len(order), bool), 0
+    needed = led_by.sum(0) / 2
+    while heads < MOST_HEADS and len(block := np.flatnonzero(free)[: min(HEADS_AT_ONCE, MOST_HEADS - heads)]):
+        repeats = ((holds[block] @ led_by).toarray() > needed) & (sign[block, None] == sign)
+        for head, its_repeats in zip(block, repeats, strict=True):
+            if free[head]:
+                taken = free & its_repeats
+                into[taken], free[taken], free[head], heads = head, False, False, heads + 1
     return into
 
 
