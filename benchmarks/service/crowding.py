@@ -50,8 +50,8 @@ def modest_project(url: str, key: str, files: Files, api_pid: int, seconds: floa
             seen.jobs.append(time.perf_counter() - started)
             return job["id"]
 
-        deadline = time.monotonic() + seconds
         job, running = small_job(), thread.submit(small_job)
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             started = time.perf_counter()
             client.job(job)

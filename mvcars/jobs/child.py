@@ -33,8 +33,9 @@ from mvcars.model.errors import InputError, MvcarsError
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
 
-# Heavy work gives way to the API and Redis when the cores are all busy.
-NICENESS = 5
+# When the cores are all busy, a child gives way to the API and Redis. Once its call has used this many seconds
+# of CPU it gives way to short calls too. That cannot be undone, so it is replaced afterwards.
+NICENESS, LONG_NICENESS, LONG_SECONDS = 2, 12, 2.0
 # Allocators keep what a large call has freed. A child that is left bigger than this is replaced.
 IDLE_BYTES = 500_000_000
 # How soon a call that is past its time or memory is stopped.
@@ -101,7 +102,7 @@ class Child:
         process = self._processes.Process(target=_serve, args=(self._settings, far_end), daemon=True)
         with far_end:
             process.start()
-        self._process, self._line = process, line
+        self._process, self._line, self._demoted = process, line, False
 
     async def kill(self) -> None:
         """Returns once the process can write nothing more, which for a large one takes a while."""
@@ -122,7 +123,7 @@ class Child:
             if isinstance(error, EOFError | OSError):
                 raise ChildDied("The process that did the work died, perhaps for want of memory.") from None
             raise
-        if self._memory() > IDLE_BYTES:
+        if self._demoted or self._memory() > IDLE_BYTES:
             await self.kill()
         if outcome == "raised":
             raise value
@@ -148,6 +149,7 @@ class Child:
     async def _enforce_caps(self) -> NoReturn:
         work, seconds, memory = self._caps.work, self._caps.seconds, self._caps.memory
         setting, deadline = PREFIX + work.upper(), time.monotonic() + seconds
+        used_before = self._cpu_seconds()
         while True:
             await asyncio.sleep(min(WATCH_SECONDS, seconds))
             if time.monotonic() >= deadline:
@@ -156,6 +158,15 @@ class Child:
             if self._memory() > memory:
                 cap = f"{memory.human_readable(decimal=True)} ({setting}_MEMORY_BYTES)"
                 raise PastCap("memory_limit", f"The {work} went past its memory limit of {cap}.")
+            if not self._demoted and self._cpu_seconds() > used_before + LONG_SECONDS:
+                self._demoted = True
+                with suppress(ProcessLookupError):
+                    os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + LONG_NICENESS)
+
+    def _cpu_seconds(self) -> float:
+        with suppress(psutil.Error):
+            return sum(psutil.Process(self._process.pid).cpu_times()[:2])
+        return 0
 
     def _memory(self) -> int:
         with suppress(psutil.Error):
