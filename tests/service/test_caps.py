@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from benchmarks.service.stack import Stack, is_alive
+from benchmarks.service.stack import Stack, is_alive, until
 from benchmarks.service.studies import write_study
 from mvcars.client import JobFailed, ServiceError
 from mvcars.model.errors import InputError
@@ -105,3 +105,12 @@ def test_webhooks_are_off_by_default(strict, new_project, files, hooks):
     lab = new_project(strict)
     with pytest.raises(InputError, match="MVCARS_WEBHOOK_HOSTS"):
         lab.submit(lab.upload(files), webhook=hooks.url)
+
+
+def test_retention_removes_records_and_files(strict, new_project, files):
+    lab = new_project(strict)
+    lab.submit(lab.upload(files))
+    strict.start_worker(sweep_seconds=0.1, retention_days=0.2 / 86_400)
+    until(lambda: not strict.stored_files())
+    assert lab.ids("/v1/jobs") == lab.ids("/v1/datasets") == []
+    strict.parts["worker"].end()

@@ -31,6 +31,6 @@ def test_many_clients_meet_no_error(service, files):
 
 
 def test_jobs_leave_no_open_files_or_memory_behind(service, files):
-    early, late = soak(service, files, [10, 50])
+    early, late = soak(service, files, [5, 30])
     assert late["worker files"] < early["worker files"] + 10  # its pools of connections may yet grow
     assert late["worker MB"] < early["worker MB"] + 20

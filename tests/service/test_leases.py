@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.service.stack import Stack
 from mvcars.jobs import scores
+from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import Database, key
 from mvcars.jobs.failures import Incompatible, Refused
@@ -229,3 +230,13 @@ def test_webhooks_that_format_1_owed_are_still_sent(bench):
     bench.run(bench.database.open())
     assert job.id.encode() in bench.run(bench.database.step("take_webhook", passed={}, lease=1))
     assert bench.run(redis.get(key("format"))) == b"2"
+
+
+def test_a_new_first_key_replaces_the_old_and_a_revoked_one_stays_so(bench):
+    keys = Keys(bench.database)
+    for secret in ("the old one", "the new one"):
+        bench.run(keys.set_first(secret))
+    assert bench.run(keys.by_secret("the old one")) is None
+    bench.run(keys.revoke(bench.run(keys.by_secret("the new one")).id))
+    bench.run(keys.set_first("the new one"))
+    assert bench.run(keys.by_secret("the new one")) is None

@@ -128,14 +128,6 @@ def test_the_sweep_removes_old_orphans_but_not_for_a_fresh_redis(stack, files):
     assert stack.stored_files() == {*named, young}
 
 
-def test_retention_removes_records_and_files(stack, files):
-    stack.settings |= {"sweep_seconds": 0.1, "retention_days": 2 / 86_400}
-    client = stack.start().client
-    client.submit(client.upload(**vars(files))["id"], reference="control")
-    until(lambda: not stack.stored_files())
-    assert stack.http.get("/v1/jobs").json()["items"] == []
-
-
 @pytest.mark.parametrize(
     "url", ["redis://:never/logged@host", "http://:never-logged@host", "redis://:never#logged@host"]
 )

@@ -75,13 +75,6 @@ def test_the_parts_alone_ask_for_redis(stack):
         assert (refused.returncode, "MVCARS_REDIS_URL" in refused.stderr) == (1, True)
 
 
-def test_a_new_first_key_replaces_the_old(stack):
-    stack.start(workers=0).start_api(api_key="another-key-of-some-length")
-    http = stack.http_as("another-key-of-some-length")
-    until(lambda: http.get("/v1/jobs").is_success)
-    assert stack.http.get("/v1/jobs").status_code == 401
-
-
 def test_help_and_key_import_nothing_heavy(stack):
     for word in ("--help", "key"):
         imports = mvcars(stack, word, PYTHONPROFILEIMPORTTIME="1").stderr
