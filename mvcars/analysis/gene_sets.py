@@ -71,7 +71,7 @@ class SetAnalysis:
         membership = Membership.of(gene, self.match.protein, self.sets)
         rows = self._large_enough(membership.sizes, hypothesis)
         p, sign = shift_test(
-            membership.among(rows), residuals, self.fit.design, contrast, study.primary.centring_error
+            membership.among(rows), residuals, t, self.fit.design, contrast, study.primary.centring_error
         )
         tested = ~np.isnan(p)
         rows, p, sign = rows[tested], p[tested], sign[tested]

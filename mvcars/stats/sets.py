@@ -33,6 +33,7 @@ class Membership:
 
     features: sparse.csr_array  # members by features, 1 where the feature measures the member
     sets: sparse.csr_array  # sets by members. The weights of one protein's members in a set sum to 1
+    protein: Rows  # a code for each member's
 
     @classmethod
     def of(cls, member: Rows, protein: Rows, sets: sparse.csr_array) -> "Membership":
@@ -50,7 +51,7 @@ class Membership:
             pairs = _owners(sets) * (protein.max() + 1) + protein[sets.indices]
             _, pair, count = np.unique(pairs, return_inverse=True, return_counts=True)
             sets.data /= count[pair]
-        return cls(features, sets)
+        return cls(features, sets, protein)
 
     @cached_property
     def sizes(self) -> Rows:
@@ -63,6 +64,23 @@ class Membership:
     def scores(self, values: Floats) -> Floats:
         """The mean over each set's members of the mean over their features, leaving out what is NaN."""
         return _means(self.sets, _means(self.features, values))
+
+    def of_members(self, values: Floats) -> Floats:
+        """The mean over each member's features."""
+        return _means(self.features, values[:, None])[:, 0]
+
+    def capped(self, t: Floats, sign: Floats) -> "Membership":
+        """With each set's strongest protein weighted down to count as its second, so that it cannot carry the set."""
+        sets, starts, owner = self.sets.copy(), self.sets.indptr[:-1], _owners(self.sets)
+        strength, protein = (
+            (sign[owner] * self.of_members(t)[sets.indices]).clip(0),
+            self.protein[sets.indices],
+        )
+        first = np.maximum.reduceat(strength, starts)
+        strongest = protein == np.maximum.reduceat(protein * (strength == first[owner]), starts)[owner]
+        second = np.maximum.reduceat(strength * ~strongest, starts)
+        sets.data[strongest] *= np.where(first > 0, divide(second, first), 1)[owner[strongest]]
+        return replace(self, sets=sets)
 
     def over_sets(self, values: Floats) -> Floats:
         """For each feature, the mean over the sets that hold it, and 0 if none does."""
@@ -88,9 +106,16 @@ def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
 
 
 def shift_test(
-    membership: Membership, residuals: Floats, design: Design, contrast: Floats, centring_error: float
+    membership: Membership,
+    residuals: Floats,
+    t: Floats,
+    design: Design,
+    contrast: Floats,
+    centring_error: float,
 ) -> tuple[Floats, Floats]:
     """Each set's p-value, which is NaN where its scores allow no test, and the sign of its shift.
+
+    A set must pass as it is, and with its strongest protein capped. `t` is each feature's T.
 
     An error in centring the samples is common to all the features, so that a large set is most open to it.
     A set must therefore pass under each of these centrings, which fail in different ways:
@@ -99,13 +124,13 @@ def shift_test(
     - the median of the half of the features whose sets move least. Changes too weak to show in one gene
       pull both of the others along, and yet are plain in its sets.
     """
-    scores = membership.scores(residuals)
-    test = _score_test(scores, design, contrast, centring_error)
+    test = _score_test(membership.scores(residuals), design, contrast, centring_error)
     p, sign = np.where(test.estimable, test.p, np.nan), np.where(test.t < 0, -1.0, 1.0)
     tested = ~np.isnan(residuals).all(1)
-    quiet = tested
-    for _ in range(1 + TRIMMINGS if centring_error else 0):
-        test = _score_test(scores - row_medians(residuals[quiet].T), design, contrast, 0)
+    scores, quiet = membership.capped(t, sign).scores(residuals), tested
+    for _ in range(1 + TRIMMINGS if centring_error else 1):
+        centre = row_medians(residuals[quiet].T) if centring_error else 0
+        test = _score_test(scores - centre, design, contrast, 0)
         p = np.maximum(p, np.where(test.estimable & (test.t * sign > 0), test.p, 1))
         movement = membership.over_sets(np.where(test.estimable, test.t**2, 0))
         quiet = tested & (movement <= np.median(movement[tested]))
@@ -131,18 +156,14 @@ def _score_test(scores: Floats, design: Design, contrast: Floats, centring_error
 class Standing:
     """Where each set's members stand among all the members."""
 
-    stands_out: (
-        Floats  # the lead of its members' mean T over the others', in standard errors of a random set's
-    )
-    ranked: (
-        sparse.csr_array
-    )  # each set's members, the strongest first, with their ranks from 1 for the highest T
+    stands_out: Floats  # the lead of its members' mean T, in standard errors of a random set's
+    ranked: sparse.csr_array  # its members, the strongest first, with their ranks from 1 for the highest T
     leading: sparse.csr_array  # the first of those, which together give half of the set's T in its direction
 
 
 def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
     """`t` is each feature's T, and `sign` each set's direction."""
-    sets, t = membership.sets, _means(membership.features, t[:, None])[:, 0]
+    sets, t = membership.sets, membership.of_members(t)
     measured, size = t[~np.isnan(t)], membership.sizes.astype(float)
     error = measured.std() * np.sqrt(divide(len(measured) - size, size * (len(measured) - 1.0)))
     stands_out = divide(sign * (sets @ np.nan_to_num(t) / size - measured.mean()), error)

@@ -73,6 +73,17 @@ def test_one_protein_with_many_sites_cannot_carry_a_set(small, sites):
     assert result.gene_sets.loc["rising", "leading_features"].endswith("_S1")
 
 
+@pytest.mark.parametrize("normalize", ["robust", "none"])
+def test_nor_in_many_samples_where_its_change_alone_would_show_in_the_mean(normalize):
+    sheet = pd.DataFrame({"condition": np.repeat(["a", "b"], 60)}).rename("s{}".format)
+    values = np.random.default_rng(0).normal(20, 0.5, (200, 120))
+    values[:6, 60:] += np.c_[[0.4, 0.4, 0.4, 0.4, 0.4, 5]]
+    primary = pd.DataFrame(values, columns=sheet.index).rename("G{}".format)
+    sets = dict(enumerate(np.split(primary.index.to_numpy(), 40)))
+    found = mvcars.analyze(primary, sheet, reference="a", gene_sets=sets, normalize=normalize).gene_sets
+    assert found.loc[["0", "1"], "discovery"].tolist() == [True, False]
+
+
 def test_nor_a_set_that_lists_sites(small, sites):
     alone = sites.index[sites.index.str.startswith("G40_")].tolist()
     sets = {name: [f"{gene}_S1" for gene in genes] for name, genes in small["gene_sets"].items()}

@@ -83,9 +83,8 @@ def _names(dataset: Dataset) -> Iterator[tuple[str, Text]]:
 
 def _are_row_numbers(ids: Text) -> bool:
     """Perhaps with some rows taken out. Real Entrez ids run to far higher numbers than there are genes."""
-    return pc.all(pc.match_substring_regex(ids, r"^\d{1,9}$")).as_py() and pc.max(
-        ids.cast(pa.int64())
-    ).as_py() < 2 * len(ids)
+    whole = mask(pc.match_substring_regex(ids, r"^\d{1,9}$")).all()
+    return bool(whole and pc.max(ids.cast(pa.int64())).as_py() < 2 * len(ids))
 
 
 def _proteins(names: dict[str, Text]) -> Text:
