@@ -28,9 +28,7 @@ BESIDE_FRY = ("colon-6v6", "colon-noisier-4v16", "rat-3v3", "colon-changed-6v6",
 
 
 def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: bool) -> None:
-    print(
-        f"| row | FDR | p < {SMALL_P} | true sets | fry's FDR | p < {SMALL_P} | true sets |\n{'| --- ' * 7}|"
-    )
+    print(f"| row | FDR | p < {SMALL_P} | power | fry's FDR | p < {SMALL_P} | power |\n{'| --- ' * 7}|")
     for name in names:
         rng = np.random.default_rng(zlib.crc32(name.encode()))
         trials = [TRIALS[name](folder, rng) for _ in range(splits)]
@@ -42,19 +40,13 @@ def false_discoveries(folder: Path, names: list[str], splits: int, with_fry: boo
 
 
 def _figures(trials: list[Trial], answers: list[pd.DataFrame]) -> str:
-    """The means of: the discoveries' wrong share, the unchanged sets' share of small p, and the right."""
+    """Shares: of the discoveries that are wrong, of null p that are small, of planted sets found."""
     rows = []
     for trial, answer in zip(trials, answers, strict=True):
-        true, found = answer.index.isin(trial.changed), answer["q"] <= ALPHA
-        rows.append(
-            [
-                (found & ~true).sum() / max(found.sum(), 1),
-                (answer["p"][~true] < SMALL_P).mean(),
-                (found & true).sum(),
-            ]
-        )
-    wrong, small, right = np.mean(rows, 0)
-    return f"{wrong:.3f} | {small:.3f} | {f'{right:.0f}' if trials[0].changed else ''}"
+        null, found = ~answer.index.isin(trial.changed), answer["q"] <= ALPHA
+        wrong, small = (found & null).sum() / max(found.sum(), 1), (answer["p"][null] < SMALL_P).mean()
+        rows.append([wrong, small, found[list(trial.planted)].mean()])
+    return " | ".join("" if np.isnan(mean) else f"{mean:.3f}" for mean in np.mean(rows, 0))
 
 
 def immune_response(folder: Path, with_fry: bool) -> None:

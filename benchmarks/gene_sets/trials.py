@@ -32,6 +32,7 @@ class Trial:
     options: dict[str, Any]
     scale: str = "log"
     changed: frozenset[str] = field(default_factory=frozenset)  # the sets that hold a changed gene
+    planted: tuple[str, ...] = ()  # those that were made to change
 
     def dataset(self) -> Dataset:
         dataset = read_dataset(self.values, self.sheet, options=ReadOptions(scale=self.scale))
@@ -91,12 +92,16 @@ def changed(folder: Path, rng: Rng, sizes: tuple[int, ...]) -> Trial:
     trial, spread = groups(folder, rng, sizes), cohorts.complete_proteins(folder).primary.std(axis=1)
     members = _measured_members(folder)
     shift = pd.Series(0.0, spread.index)
-    for name in rng.choice([name for name, genes in members.items() if 20 <= len(genes) <= 50], 5):
+    planted = tuple(rng.choice([name for name, genes in members.items() if 20 <= len(genes) <= 50], 5))
+    for name in planted:
         shift[list(members[name])] = rng.choice([-1.5, 1.5])
     moved = set(shift.index[shift != 0])
     values = trial.values + np.outer(shift * spread, trial.sheet["condition"] == "B")
     return replace(
-        trial, values=values, changed=frozenset(n for n, genes in members.items() if genes & moved)
+        trial,
+        values=values,
+        planted=planted,
+        changed=frozenset(n for n, genes in members.items() if genes & moved),
     )
 
 
@@ -116,6 +121,7 @@ def rising(folder: Path, rng: Rng) -> Trial:
         values=trial.values + np.outer(risen * spread, trial.sheet["condition"] == "B"),
         sets=read_gene_sets(dealt.groupby(dealt).groups, Limits(), Findings()),
         changed=frozenset(dealt[risen].astype("str")),
+        planted=tuple(dealt[risen].unique().astype(str)),
     )
 
 

@@ -1,12 +1,10 @@
 """Gene sets, from a GMT file or a mapping. A GMT line is a set's name, a description and then its genes."""
 
 import csv
-import gzip
 import hashlib
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, TypeAlias
@@ -17,7 +15,8 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
-from mvcars.inputs.tables.separated import decoded
+from mvcars.inputs.tables.files import is_workbook
+from mvcars.inputs.tables.separated import decoded, unpacked
 from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, mask, to_index
 from mvcars.model.dataset import GeneSets
 from mvcars.model.errors import Fault, InputError
@@ -60,17 +59,11 @@ def read_gene_sets(given: GivenSets, limits: Limits, findings: Findings) -> Gene
 
 
 def _load(source: Source, limits: Limits) -> bytes:
-    with source.path.open("rb") as file:
-        start = file.peek(4)
-        if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            fix = "Save the sets as text with tabs. Of archives, only gzip is read."
-            raise InputError(Fault("This is a workbook or a zip archive.", fix, source.name))
-        try:
-            stream = gzip.GzipFile(fileobj=file) if start.startswith(b"\x1f\x8b") else file
-            data = stream.read(limits.gene_set_bytes + 1)
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            cause = f"The gzip file is damaged or cut short ({error})."
-            raise InputError(Fault(cause, "Copy it again.", source.name)) from None
+    if is_workbook(source):
+        fix = "Save the sets as text with tabs. Of archives, only gzip is read."
+        raise InputError(Fault("This is a workbook or a zip archive.", fix, source.name))
+    with unpacked(source) as stream:
+        data: bytes = stream.read(limits.gene_set_bytes + 1)
     limits.check("gene_set_bytes", len(data), source.name)
     return data
 

@@ -70,7 +70,7 @@ class Membership:
         return _means(self.features, values[:, None])[:, 0]
 
     def capped(self, t: Floats, sign: Floats) -> "Membership":
-        """With each set's strongest protein weighted down to count as its second, so that it cannot carry the set."""
+        """With each set's strongest protein weighted down to its second, so that it cannot carry the set."""
         sets, starts, owner = self.sets.copy(), self.sets.indptr[:-1], _owners(self.sets)
         strength, protein = (
             (sign[owner] * self.of_members(t)[sets.indices]).clip(0),

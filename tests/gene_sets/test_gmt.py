@@ -69,7 +69,7 @@ def test_what_is_doubtful_gets_a_warning(read, content, words):
         ("a\tGO:1\tHK1\na\tGO:1\tGPI\n", "line 2: The set 'a' is on an earlier line"),
         (CLEAN + "\tna\tHK1\n", "line 3: The set has no name"),
         (CLEAN + 'a\t"open\tHK1\nb\tna\tGPI\n', "line 3: A quote"),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
         ("a\tna\tP1;S4-p;u\tP2;T9-p;d\n", "marked as up or down"),
         (b"PK\x03\x04\0\0", "workbook"),
     ],

@@ -62,7 +62,7 @@ csv.field_size_limit(2**31 - 1)
 
 
 def read_delimited(source: Source, expected: Expected, limits: Limits, separator: str | None = None) -> Table:
-    with _unpacked(source) as stream:
+    with unpacked(source) as stream:
         data = stream.read(KEPT_BYTES)
     found, columns, above = _shape(data)
     separator = separator or found
@@ -76,7 +76,7 @@ def read_delimited(source: Source, expected: Expected, limits: Limits, separator
     if not columns:
         raise no_table(source.name)
     if size > len(data):
-        with _unpacked(source) as stream:
+        with unpacked(source) as stream:
             data = stream.read(size)
     data, _ = decoded(source.name, data)
 
@@ -92,7 +92,7 @@ def read_delimited(source: Source, expected: Expected, limits: Limits, separator
 
 
 def first_bytes(source: Source, size: int) -> bytes:
-    with _unpacked(source) as stream:
+    with unpacked(source) as stream:
         return bytes(stream.read(size))
 
 
@@ -109,7 +109,7 @@ def decoded(name: str, data: bytes) -> tuple[bytes, str]:
 
 
 @contextmanager
-def _unpacked(source: Source) -> Iterator[IO[Any]]:
+def unpacked(source: Source) -> Iterator[IO[Any]]:
     with source.path.open("rb") as file:
         try:
             yield igzip.open(file) if file.peek(2).startswith(_GZIP) else file
@@ -126,7 +126,7 @@ def _rows(data: bytes, separator: str) -> Iterator[Row]:
 def _pieces(source: Source, start: bytes, limits: Limits) -> Iterator[NDArray[np.uint8]]:
     """The unpacked bytes, within the limits on time and expansion. `start` is the first KEPT_BYTES."""
     size, packed, began = 0, source.path.stat().st_size, time.monotonic()
-    with io.BytesIO(start) if len(start) < KEPT_BYTES else _unpacked(source) as stream:
+    with io.BytesIO(start) if len(start) < KEPT_BYTES else unpacked(source) as stream:
         for piece in iter(partial(stream.read, PIECE_BYTES), b""):
             size += len(piece)
             check_expansion(size, packed, source.name)
@@ -180,7 +180,7 @@ def _long_report(
     def stream(columns: list[int]) -> Iterator[Table]:
         text = {names[at]: pa.large_string() for at in columns}
         converting = arrow_csv.ConvertOptions(include_columns=list(text), column_types=text)
-        with _unpacked(source) as file:
+        with unpacked(source) as file:
             try:
                 parts = arrow_csv.open_csv(file, reading, parsing, converting)
                 yield from in_batches(name, [header[at] for at in columns], parts, layout.start + 1)
