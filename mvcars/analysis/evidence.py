@@ -88,12 +88,10 @@ def _with_gaps(
     """The p-values and T with the evidence of groups that lack a feature, and the features that have any."""
     p, t, absence, by_gaps = test.p.copy(), test.t.copy(), Absence.none(), np.zeros(len(test.p), bool)
     curve, coverage, contrast = study.detection, study.coverage, hypothesis.contrast
-    if curve and hypothesis.has_sides:
-        lacking = np.flatnonzero(allowed & ~test.estimable)
-        absence = absence_test(
-            curve, coverage, study.rows[lacking], contrast[0], study.options.min_log2_fold_change
-        )
-        absence = replace(absence, rows=lacking[absence.rows])
+    if curve and hypothesis.has_sides and not test.estimable.all():
+        offered, least = np.flatnonzero(allowed), study.options.min_log2_fold_change
+        absence = absence_test(curve, coverage, study.rows[offered], contrast[0], least)
+        absence = replace(absence, rows=offered[absence.rows])
         by_gaps[absence.rows] = True
         p[absence.rows], t[absence.rows] = absence.p, absence.sign * student.normal_sizes(absence.p)
     elif curve and hypothesis.kind == "joint" and len(contrast) == study.design.groups - 1:

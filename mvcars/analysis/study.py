@@ -11,7 +11,7 @@ from mvcars.model.dataset import Dataset, View
 from mvcars.model.design import Design
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Rows
+from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.auxiliaries import was_centred
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.detection import Coverage, DetectionCurve
@@ -93,7 +93,15 @@ class FittedStudy:
     def detection(self) -> DetectionCurve | None:
         if self.primary.matrix.counts or not self.has_level[""]:
             return None
-        return DetectionCurve.of(self.coverage, self.primary.kept)
+        if not self.primary.gaps.any():
+            return None
+        # Real changes also make one group lose more than another, so the curve is learnt where the groups' means
+        # differ no more than noise commonly makes them.
+        seen, means = self.coverage.seen[:, self.rows], self.coverage.means[:, self.rows]
+        squares = (seen * (means - divide((seen * means).sum(0), seen.sum(0))) ** 2).sum(0)
+        steady = np.zeros(len(self.primary.kept), bool)
+        steady[self.rows] = squares <= 2 * (np.count_nonzero(seen, axis=0) - 1) * self.variances_alone.pooled
+        return DetectionCurve.of(self.coverage, self.primary.kept, steady)
 
     @property
     def _mean_square(self) -> float:

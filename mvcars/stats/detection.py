@@ -1,13 +1,16 @@
 """Missing values as evidence: the test of a feature that a whole group lacks.
 
-A value is lost with probability π, where logit π = a_group + b · level. Replicates share their gaps, so the
-number lost in a group is beta-binomial around π. The curve is learnt from the groups in which a feature was
-seen at least once, which no real on/off change can touch. The p-value is the chance of losing every value at
-the level that the null hypothesis implies.
+A value is lost with probability π, where
+
+    logit π = a_group + b · level + c · (the share that the feature loses in the other groups where it is seen)
+
+Replicates share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt
+from the groups in which a feature was seen at least once, which no real on/off change can touch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -19,9 +22,9 @@ from mvcars.stats.matrix import Matrix
 
 # Levels are pooled into this many classes to fit the curve.
 CLASSES = 32
-# Where few values are missing the curve rests on this prior, for b (per log2) and the log of the beta's
+# Where few values are missing the curve rests on this prior, for b (per log2), c and the log of the beta's
 # precision. Each has a standard deviation of 1.
-PRIOR = np.array([-0.7, 1.5])
+PRIOR = np.array([-1.0, 1.0, np.log(4)])
 INTERCEPT_SPREAD = 5.0
 # Gaps are not about level where the odds of a loss fall by less than a tenth for each doubling.
 FLAT = -0.1
@@ -75,84 +78,94 @@ class Absence:
 class DetectionCurve:
     intercepts: Floats  # a, for each group, at the level `centre`
     slope: float  # b
+    flakiness: float  # c
     precision: float  # of the beta distribution: small where replicates share their gaps
     centre: float
     lowest: float  # the lowest level that was seen
 
     @classmethod
-    def of(cls, coverage: Coverage, rows: Mask) -> "DetectionCurve | None":
-        """None where the gaps are not about level."""
+    def of(cls, coverage: Coverage, rows: Mask, steady: Mask) -> "DetectionCurve | None":
+        """None where the gaps in these rows are not about level. It is learnt from the `steady` ones."""
         seen, possible, means = coverage.seen[:, rows], coverage.possible[:, rows], coverage.means[:, rows]
-        whole, partial = ((possible > 0) & (seen == 0)).sum(), ((seen > 0) & (seen < possible)).sum()
-        if not whole or whole > max(WHOLESALE * partial, 0.01 * rows.sum()):
+        lost = (possible - seen) * (seen > 0)
+        whole = ((possible > 0) & (seen == 0) & seen.any(0)).sum()
+        if whole > max(WHOLESALE * np.count_nonzero(lost), 0.01 * rows.sum()) or not (whole or lost.any()):
             return None
-        group, feature = np.nonzero((seen > 0) & (possible > 1))
-        if not len(group):
+        elsewhere = (seen + lost).sum(0) - (seen + lost)
+        teaches = (seen > 0) & (possible > 1) & (elsewhere > 0) & steady[rows]
+        if not teaches.any():
             return None
-        level = means[group, feature].astype(float)
-        centre, (low, high) = float(np.median(level)), (level.min(), level.max())
-        step = max((high - low) / CLASSES, 1e-9)
-        cells = np.stack(
-            [group, np.rint((level - low) / step), possible[group, feature], seen[group, feature]]
-        )
+        level = divide((seen * means).sum(0) - seen * means, seen.sum(0) - seen)[teaches]
+        flaky = divide(lost.sum(0) - lost, elsewhere)[teaches]
+        centre, low, step = float(np.median(level)), level.min(), max(np.ptp(level) / CLASSES, 1e-9)
+        cells = np.rint([np.nonzero(teaches)[0], (level - low) / step, 6 * flaky, possible[teaches], seen[teaches]])
         shape = cells.max(1).astype(int) + 1
         codes, counts = np.unique(np.ravel_multi_index(tuple(cells.astype(int)), shape), return_counts=True)
-        group, classes, sizes, found = np.unravel_index(codes, shape)
-        *intercepts, slope, log_precision = _fit_curve(
-            group, low + step * classes - centre, sizes, found, counts, len(seen)
-        )
-        return cls(np.array(intercepts), slope, np.exp(log_precision), centre, low) if slope < FLAT else None
+        group, levels, sixths, sizes, found = np.unravel_index(codes, shape)
+        columns = np.vstack([group == np.arange(len(seen))[:, None], low + step * levels - centre, sixths / 6])
+        *intercepts, slope, flakiness, log_precision = _fit_curve(columns, sizes, found, counts)
+        curve = cls(np.array(intercepts), slope, flakiness, np.exp(log_precision), centre, low)
+        return curve if slope < FLAT else None
 
-    def all_lost(self, level: Floats, lost: Floats, seen: Floats, missed: Floats) -> Floats:
-        """The log chance that groups (by features) lose these numbers of values, which are all they have.
-
-        Gaps may be shared within a group, or within a feature, which `seen` and `missed` values elsewhere then
-        show to be a flaky one. The larger of the two chances is taken.
-        """
-        odds = self.intercepts[:, None] + self.slope * (level - self.centre)
-        a, b = self.precision * special.expit(odds), self.precision * special.expit(-odds)
-        apart = _log_beta_binomial(lost, 0 * lost, a, b).sum(0)
-        a, b = (divide((each * lost).sum(0), lost.sum(0)) for each in (a, b))
-        return np.maximum(apart, _log_beta_binomial(lost.sum(0), 0 * seen, a + missed, b + seen))
+    def all_lost(self, level: Floats, flaky: Floats, sizes: Floats, groups: Mask) -> Floats:
+        """The chance that these groups lose all their values, whose numbers are `sizes` (groups by features)."""
+        odds = self.intercepts[groups, None] + self.slope * (level - self.centre) + self.flakiness * flaky
+        a, b = self.precision * special.expit(np.stack([odds, -odds]))
+        return np.exp(_log_beta_binomial(sizes, 0 * sizes, a, b).sum(0))
 
 
-def absence_test(
-    curve: DetectionCurve, coverage: Coverage, rows: Rows, contrast: Floats, least: float
-) -> Absence:
-    """For those of the rows that lack groups on one side of the contrast, and have all the others."""
-    weights = contrast[: len(coverage.seen), None]
-    seen, possible = (counts[:, rows] * (weights != 0) for counts in (coverage.seen, coverage.possible))
-    empty = (seen == 0) & (weights != 0)
-    lacking = (weights * empty).sum(0)
-    one_side = (np.abs(lacking) > np.abs(weights * empty).sum(0) - 1e-9) & empty.any(0)
-    one_side &= ((possible > 0) | ~empty).all(0)
-    rows, seen, possible, empty, lacking = (
-        each[..., one_side] for each in (rows, seen, possible, empty, lacking)
-    )
-    # The level of the empty groups at which the contrast would be 0.
-    level = -(weights * ~empty * coverage.means[:, rows]).sum(0) / lacking
-    counts = possible * empty, seen.sum(0), ((possible - seen) * ~empty).sum(0)
-    p = np.minimum(2 * np.exp(curve.all_lost(level - least / np.abs(lacking), *counts)), 1)
+def absence_test(curve: DetectionCurve, coverage: Coverage, rows: Rows, contrast: Floats, least: float) -> Absence:
+    """For those of the rows that lack groups on one side of the contrast, and have all the others.
 
-    def fall(chance: float) -> Floats:
-        """How far the level must fall, but not below any that was seen, for the loss to have this chance."""
-        low, high = np.minimum(curve.lowest, level), level
-        for _ in range(12):
-            middle = (low + high) / 2
-            likely = curve.all_lost(middle, *counts) > np.log(chance)
-            low, high = np.where(likely, middle, low), np.where(likely, high, middle)
-        return (level - high) * np.abs(lacking)
-
-    return Absence(np.flatnonzero(one_side), p, -np.sign(lacking), fall(0.5), fall(0.025))
+    A feature's *chance* is that of losing those groups at the level that the null hypothesis implies. Few
+    features could ever have a small one, so as a p-value it would be far too cautious (Tarone 1990). Summed
+    over every feature that could, it gives the number of absences at least as surprising that the null
+    expects. That number, over the number of absences, is the p-value that makes the FDR come out right.
+    """
+    involved = np.flatnonzero(contrast[: len(coverage.seen)])
+    weights = contrast[involved]
+    seen, possible, means = (each[involved][:, rows] for each in (coverage.seen, coverage.possible, coverage.means))
+    empty, found, possibilities = seen == 0, [], []
+    # Either side as a whole, and any other set of groups on one side that some feature lacks.
+    patterns = np.column_stack([weights < 0, weights > 0, empty[:, empty.any(0)]])
+    for lost in np.unique(patterns, axis=1).T:
+        if np.ptp(np.sign(weights[lost])):
+            continue
+        lacking = weights[lost].sum()
+        able = np.flatnonzero(~empty[~lost].any(0) & (possible[lost] > 0).all(0))
+        level = weights[~lost] @ means[~lost][:, able] / -lacking  # at which the contrast would be 0
+        flaky = 1 - seen[~lost][:, able].sum(0) / possible[~lost][:, able].sum(0)
+        sizes, groups = possible[lost][:, able], np.isin(np.arange(len(coverage.seen)), involved[lost])
+        possibilities.append(curve.all_lost(level - least / abs(lacking), flaky, sizes, groups))
+        absent = empty[lost][:, able].all(0)
+        chance = partial(curve.all_lost, flaky=flaky[absent], sizes=sizes[:, absent], groups=groups)
+        falls = (_fall(chance, level[absent], curve.lowest, odds) * abs(lacking) for odds in (0.5, 0.025))
+        sign = np.full(absent.sum(), -np.sign(lacking))
+        found.append(np.stack([able[absent], possibilities[-1][absent], sign, *falls]))
+    places, chances, *rest = np.hstack(found)
+    ordered = np.sort(np.concatenate(possibilities))
+    expected = np.cumsum(ordered)[np.searchsorted(ordered, chances, "right") - 1]
+    return Absence(places.astype(np.intp), np.minimum(expected / max(len(places), 1), 1), *rest)
 
 
 def any_absence(curve: DetectionCurve, coverage: Coverage, rows: Rows) -> Floats:
-    """For the null that all the groups are alike: the chance that any such set of them is empty."""
+    """For the null that all the groups are alike: the chance that so many of them are empty, whichever."""
     seen, possible = coverage.seen[:, rows], coverage.possible[:, rows]
     level = divide((seen * coverage.means[:, rows]).sum(0), seen.sum(0))
-    empty, groups = (seen == 0) & (possible > 0), (possible > 0).sum(0)
-    chance = curve.all_lost(level, possible * empty, seen.sum(0), ((possible - seen) * ~empty).sum(0))
-    return np.minimum(special.comb(groups, empty.sum(0)) * np.exp(chance), 1)
+    empty, flaky = (seen == 0) & (possible > 0), 1 - divide(seen.sum(0), (possible * (seen > 0)).sum(0))
+    # Groups may share their gaps too, so one empty group is all that counts.
+    each = [curve.all_lost(level, flaky, possible[[k]], np.arange(len(seen)) == k) for k in range(len(seen))]
+    return np.minimum((possible > 0).sum(0) * np.where(empty, each, 1).min(0), 1)
+
+
+def _fall(chance: Callable[[Floats], Floats], level: Floats, lowest: float, wanted: float) -> Floats:
+    """How far the level must fall, though not below any that was seen, for the chance to reach `wanted`."""
+    low, high = np.minimum(lowest, level), level
+    while (high - low).max(initial=0) > 0.01:
+        middle = (low + high) / 2
+        likely = chance(middle) > wanted
+        low, high = np.where(likely, middle, low), np.where(likely, high, middle)
+    return level - high
 
 
 def _log_beta_binomial(lost: Floats, seen: Floats, a: Floats, b: Floats) -> Floats:
@@ -161,11 +174,13 @@ def _log_beta_binomial(lost: Floats, seen: Floats, a: Floats, b: Floats) -> Floa
     return special.betaln(a + lost, b + seen) - special.betaln(a, b)
 
 
-def _fit_curve(group: Rows, level: Floats, sizes: Rows, seen: Rows, counts: Rows, groups: int) -> Floats:
-    """The posterior mode of the intercepts, the slope and the log precision, given at least one value seen."""
+def _fit_curve(columns: Floats, sizes: Rows, seen: Rows, counts: Rows) -> Floats:
+    """The posterior mode of the coefficients and the log precision, given that at least one value was seen."""
+    groups = len(columns) - 2
     centre = np.r_[np.zeros(groups), PRIOR]
-    penalty = np.r_[np.full(groups, INTERCEPT_SPREAD**-2), np.ones(2)]
-    columns = np.vstack([group == np.arange(groups)[:, None], level])
+    penalty = np.r_[np.full(groups, INTERCEPT_SPREAD**-2), np.ones(len(PRIOR))]
+    if sizes.max() <= 3:  # so few values cannot tell shared gaps from a misfit of the curve
+        penalty[-1] = 1e6
 
     def log_likelihood(odds: Floats, log_precision: float) -> Floats:
         a, b = np.exp(log_precision) * special.expit(np.stack([odds, -odds]).clip(-25, 12))
