@@ -9,16 +9,17 @@ from mvcars.model.design import Hypothesis
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.stats import auxiliaries, student
-from mvcars.stats.arrays import Floats, Mask, Rows, divide, median
+from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.stats.constants import LEAST_GAIN
 from mvcars.stats.curves import Covariate
-from mvcars.stats.dependence import Dependence, sample
+from mvcars.stats.dependence import Luck
 from mvcars.stats.detection import Absence, absence_test, any_absence
 from mvcars.stats.factors import leftover_width
 from mvcars.stats.fdr import benjamini_hochberg
 from mvcars.stats.kernel import kernel_estimate
 from mvcars.stats.moderation import Variances
 from mvcars.stats.parents import Family, Parent, parent_statistics
-from mvcars.stats.ranking import Ranking, rank
+from mvcars.stats.ranking import Candidates, Ranking, rank
 from mvcars.stats.testing import Test, run_test
 
 
@@ -63,7 +64,7 @@ def weigh(study: FittedStudy, hypothesis: Hypothesis, alone: bool = False) -> Ev
     )
     if study.options.method == "kernel":
         return _as_published(study, hypothesis, evidence)
-    return replace(evidence, ranking=_ranking(study, hypothesis, evidence, families, by_gaps))
+    return replace(evidence, ranking=rank(_candidates(study, hypothesis, evidence, families, by_gaps)))
 
 
 def has_enough_values(study: FittedStudy, hypothesis: Hypothesis) -> Mask:
@@ -103,25 +104,29 @@ def _with_gaps(
     return p, t, absence, by_gaps
 
 
-def _ranking(
+def _candidates(
     study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence, families: dict[str, Family], by_gaps: Mask
-) -> Ranking:
-    tested = np.flatnonzero(evidence.tested)
-    t = evidence.t[tested]
-    rows, weights = sample(t)
-    shares = evidence.test.shares[:, tested[rows]].sum(1)
-    correlation = study.correlations[int(shares.argmax()) if study.design.has_subjects else 0]
-    signed = hypothesis.kind != "joint" and not study.options.min_log2_fold_change
-    loadings = correlation.loadings(study.fit, tested[rows])
-    dependence = Dependence(
-        rows, weights, loadings if signed else loadings[:0], correlation.mean_square, correlation.df
-    )
+) -> Candidates:
+    tested, test = np.flatnonzero(evidence.tested), evidence.test
+    # With subjects, what matters is how the features move together in the stratum that the contrast rests on.
+    correlation = study.correlations[test.shares.sum(1).argmax() if study.design.has_subjects else 0]
     covariates = [
         replace(each, values=each.values[tested]) for each in _covariates(study, hypothesis, evidence)
     ]
-    covariates = [each for each in covariates if not np.isnan(each.values[rows]).all()]
-    neutral = by_gaps[tested] | _survivors(study, hypothesis, study.rows[tested], t)
-    return rank(t, evidence.bh_q, covariates, dependence, _kin(families, tested[rows]), neutral, signed)
+    standardised = np.abs(test.effect.value) / np.sqrt(test.leverage * test.rank)
+    return Candidates(
+        t=evidence.t[tested],
+        p=evidence.p[tested],
+        bh_q=evidence.bh_q,
+        covariates=[each for each in covariates if np.fmax.reduce(each.values) > np.fmin.reduce(each.values)],
+        signed=not (test.joint or test.least),
+        absent=by_gaps[tested],
+        slight=((standardised < LEAST_GAIN) & ~by_gaps)[tested],
+        families=_kin(families, tested),
+        luck=Luck(len(tested), correlation.mean_square, correlation.df),
+        loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
+        p_if_wider=lambda factor, rows: test.p_if_wider(factor, tested[rows]),
+    )
 
 
 def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> list[Covariate]:
@@ -130,28 +135,35 @@ def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) 
     for view, parent in evidence.parents.items():
         covariates += [Covariate("S", parent.level, view)] if study.has_level[view] else []
         covariates.append(Covariate("U", parent.change, view, is_change=True))
+    covariates += _gap_covariates(study, hypothesis, evidence.test) if study.primary.gaps.any() else []
     return covariates + [Covariate(name, values) for name, values in study.facts.items()]
 
 
-def _survivors(study: FittedStudy, hypothesis: Hypothesis, rows: Rows, t: Floats) -> Mask:
-    """The incomplete features, if their T is biased. Of a weak feature in a lightly loaded condition only the
-    high values survive, which looks like a rise; a learner would find that pattern and amplify it."""
-    sides = hypothesis.sides[:, : study.design.groups].astype(float)
-    seen, possible = sides @ study.coverage.seen[:, rows], sides @ study.coverage.possible[:, rows]
-    incomplete = (seen < possible).any(0)
-    gap = -np.diff(divide(seen.sum(1), possible.sum(1)))[0]
-    if abs(gap) > 0.02 and incomplete.any() and np.sign(gap) * median(t[incomplete]) > 0.1:
-        return incomplete
-    return np.zeros(len(t), bool)
+def _gap_covariates(study: FittedStudy, hypothesis: Hypothesis, test: Test) -> list[Covariate]:
+    """Which values are missing is independent of T under the null, since T is computed given just that.
+
+    N is the number of values, which says how far a change could show. D is the contrast of the groups' shares of
+    values seen, which follows a change in level where weak values go missing.
+    """
+    groups = study.design.groups
+    seen, possible = study.coverage.seen[:, study.rows], study.coverage.possible[:, study.rows]
+    known = np.where(test.estimable, 1.0, np.nan)
+    if not hypothesis.has_sides:
+        return [Covariate("N", known * seen.sum(0))]
+    weights = hypothesis.contrast[0, :groups]
+    covariates = [Covariate("N", known * divide(np.ones(1), weights**2 @ divide(np.ones(1), seen)))]
+    if study.detection:
+        covariates.append(Covariate("D", known * (weights @ divide(seen, possible)), is_change=True))
+    return covariates
 
 
 def _kin(families: dict[str, Family], features: Rows) -> Rows:
     """A code for each of these features, common to those that have one parent in the coarsest view."""
     codes = np.arange(len(features))
     for family in families.values():
-        parents = np.where(family.rows[features] >= 0, family.rows[features], -1 - np.arange(len(features)))
-        these = np.unique(parents, return_inverse=True)[1]
-        codes = these if these.max() < codes.max() else codes
+        parents = family.rows[features]
+        these = np.where(parents >= 0, parents + len(features), np.arange(len(features)))
+        codes = min(codes, these, key=lambda each: np.count_nonzero(np.bincount(each)))
     return codes
 
 

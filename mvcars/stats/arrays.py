@@ -14,6 +14,8 @@ Mask = NDArray[np.bool_]
 BLOCK_CELLS = 200_000
 # Below this many features a block's time goes to Python, not to arithmetic.
 MIN_BLOCK = 128
+# What is common to the features (offsets, weights, factors, a ranking) is learnt from about this many.
+SAMPLE_FEATURES = 5000
 # The median absolute value of a standard normal.
 NORMAL_MAD = 0.6745
 

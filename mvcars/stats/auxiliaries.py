@@ -7,8 +7,7 @@ that is tested. With normal errors, what is left is independent of T wherever th
 import numpy as np
 
 from mvcars.stats import student
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, divide, evenly_spaced, median
-from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.arrays import NORMAL_MAD, SAMPLE_FEATURES, Floats, Mask, divide, evenly_spaced, median
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection
 from mvcars.stats.moderation import Variances

@@ -1,8 +1,36 @@
-"""The constants that were chosen by measurement. The others follow from an argument, a source or arithmetic."""
+"""The constants that were chosen by measurement, each with its reason. docs/method.md says what each buys.
 
-# About the prior degrees of freedom that real data have. It only evens out weights, and enters no test.
-TYPICAL_PRIOR_DF = 6
-# What is common to the features (offsets, weights, factors, the ranking) is learnt from about this many.
-SAMPLE_FEATURES = 5000
+Every other number in this package is a limit on work, a tolerance, or follows from an argument or a source.
+"""
+
+# Features that move together share their luck. A pattern in T within this many standard deviations of what
+# that luck gives is not taken for change.
+CHANCE = 2.0
+# Residuals with d degrees of freedom miss about this many d-ths of the features' common factors.
+UNSEEN = 2.0
+# Where the factors happen to lie across a contrast, every null T is narrow. The null law follows this power of
+# the width. It never follows a wide T, which real change along the factors gives too.
+NARROWING = 0.15
+# The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves it.
+CURVE_VARIANCE = 0.25
+# The same for the features that a group lacks, as one class: all of them may be changes, or none.
+ABSENCE_VARIANCE = 4.0
+# No auxiliaries make a change likelier than this against none. It keeps a ranking from growing overconfident.
+MOST_ODDS = 20.0
+# Assays drift a little between runs, which replicates run side by side do not show. So nothing is gained over
+# BH whose effect is under this many log2 times the root of its unscaled variance: 0.24 at 3v3, 0.09 at 20v20.
+LEAST_GAIN = 0.3
+# If BH finds nothing even at this level, a learner would find only noise.
+NO_SIGNAL = 0.3
+# A trend, a factor or a ranking needs this many features for each of its parts, or it fits their noise.
+FEATURES_PER_PART = 50
 # A sample is clearly bad when its variance is this many times that of the others.
 BAD_SAMPLE = 4.0
+# The precision of the beta distribution of a group's chance of a gap, where the groups are too small to show it.
+SHARED_GAPS = 4.0
+# The commonest change is less sure than a median. It adds this, over the number of features, to T's variance.
+MODE_ERROR = 2.0
+# More hidden factors than this share of the residual dimensions fit noise, and cost FDR.
+HIDDEN_SHARE = 0.25
+# What hidden factors leave widens T's bulk more than its tails, so errors grow by this power of its width.
+HIDDEN_WIDENING = 0.7

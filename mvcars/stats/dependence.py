@@ -1,41 +1,22 @@
-"""How the features move together, and what that means for a ranking learnt from them.
+"""How the features move together, and what that can do to T by chance.
 
-Real features are correlated, so any chance split of the samples looks like signal, and a learner amplifies
-it. The ranking is therefore learnt from a cleaned T, and as if from fewer features. The test itself stays
-on the plain T, since real biology also lies along the factors.
+Each residual is a sum of common factors and its own noise. In any one study the factors' means differ between
+the groups by chance, so the null features' T are wide or narrow together and follow the auxiliaries a little
+(Efron 2007). One number sets the size of all that: ρ², the mean square correlation between two features.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Rows, divide, evenly_spaced
-from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced
+from mvcars.stats.constants import CHANCE, FEATURES_PER_PART, NARROWING, UNSEEN
 from mvcars.stats.fit import Fit
+from mvcars.stats.robust import bulk_width, huber
 
+# Limits on work: more would make the cost quadratic in the samples.
 MAX_FACTORS = 10
-# Features needed for each factor taken out of T, or the regression would take the signal too.
-FEATURES_PER_FACTOR = 50
-# Enough samples to see the main factors; more would make the cost quadratic in them.
-MAX_SAMPLES = 64
-HUBER_STEPS = 8
-# The bulk of T is what lies within this many of its widths.
-BULK = 2.0
-BULK_STEPS = 5
-# Cleaning leaves this share of ρ², and UNSEEN / df³ more, since few residuals show the factors badly.
-# These and the next two were set on random splits of a tumour cohort.
-LEFT_BY_CLEANING = 0.1
-UNSEEN = 25.0
-# The usual width of a cleaned T where nothing changed.
-CLEANED_WIDTH = 0.9
-# A bulk that is wider by the first of these standard errors may be biology, and by the second surely is.
-BEYOND_CHANCE = (2.5, 5.5)
-# Correlated null features are all wide in one study and all narrow in the next, and false discoveries come in
-# bursts. Within these bounds, the null law follows this power of the width. To follow it all would take
-# real biology along the factors for chance.
-NULL_WIDTHS = (0.8, 1.3)
-FOLLOWED = 0.4
+MAX_ROWS = 64
 
 
 @dataclass(frozen=True)
@@ -44,16 +25,16 @@ class Correlation:
 
     rows: Rows  # the whitened rows that it was measured on
     scale: Floats  # of each, which brings the strata to one size
-    factors: Floats  # factors by those rows
-    mean_square: float  # of the correlation between two features, ρ²
+    factors: Floats  # the leading principal components, by those rows
+    mean_square: float  # ρ²
     df: float  # the dimensions of those rows
 
     @classmethod
     def of(cls, fit: Fit, strata: slice = slice(None)) -> "Correlation":
         every = np.flatnonzero(fit.strata[strata].any(0))
-        rows = every[np.linspace(0, len(every) - 1, min(len(every), MAX_SAMPLES)).astype(np.intp)]
+        rows = every[np.linspace(0, len(every) - 1, min(len(every), MAX_ROWS)).astype(np.intp)]
         squares, df = fit.squares[strata].sum(0), fit.df[strata].sum(0)
-        known = np.flatnonzero((squares > 0) & (df >= np.median(df)))
+        known = np.flatnonzero((squares > 0) & (df >= np.median(df[squares > 0])))
         errors = fit.residuals[:, known[evenly_spaced(squares[known], SAMPLE_FEATURES)]][rows].astype(float)
         scale = _equalising(errors, fit.strata[:, rows])
         errors = _unit(errors * scale[:, None])
@@ -62,94 +43,65 @@ class Correlation:
         products = ((gram**2).sum() - count) / max(count**2 - count, 1)
         # Independent residuals in df dimensions have a mean square product of 1 / df.
         mean_square = max((products * df - 1) / max(df - 1, 1), 0)
-        factors = min(MAX_FACTORS, round(df), count // FEATURES_PER_FACTOR)
+        factors = min(MAX_FACTORS, round(df), count // FEATURES_PER_PART)
         return cls(rows, scale, np.linalg.eigh(gram)[1][:, len(gram) - factors :].T, float(mean_square), df)
 
     def loadings(self, fit: Fit, features: Rows) -> Floats:
+        """Factors by features."""
         return self.factors @ _unit(fit.residuals[:, features][self.rows] * self.scale[:, None])
 
 
 @dataclass(frozen=True)
-class Dependence:
-    rows: Rows  # a sample of the tested features, in an order that does not depend on the input's
-    weights: Floats  # how many features each stands for
-    loadings: Floats  # factors by sampled features
-    correlation: float  # the mean square correlation between features, ρ²
-    df: float  # the dimensions of the residuals in which it was measured
+class Luck:
+    """What the correlation can do to one comparison of so many features."""
+
+    features: int
+    mean_square: float  # ρ²
+    df: float
 
     @property
-    def redundancy(self) -> float:
-        """How many further features each one repeats, once T is cleaned."""
-        return self.weights.sum() * self.correlation * (LEFT_BY_CLEANING + UNSEEN / self.df**3)
+    def unseen(self) -> float:
+        """The share of the common factors that the residuals do not show, so that cleaning leaves them in T."""
+        return min(UNSEEN / self.df, 1)
+
+    def redundancy(self, cleaned: bool) -> float:
+        """How many further features each one repeats: the design effect of a sum over them, less 1."""
+        return self.features * self.mean_square * (self.unseen if cleaned else 1)
 
     @property
-    def correlated(self) -> float:
+    def matters(self) -> float:
         """From 0 for independent features towards 1."""
-        return self.redundancy / (1 + self.redundancy)
+        return self.redundancy(True) / (1 + self.redundancy(True))
 
-    def clean(self, t: Floats) -> "Cleaned":
-        """Take out of T its part along the factors, and the width that chance explains.
+    @property
+    def width_margin(self) -> float:
+        """How much wider than 1 chance can make the null T. The mean of T² has variance 2ρ²."""
+        return float(CHANCE * np.sqrt(self.mean_square / 2))
 
-        A factor that happens to lie along the contrast is missing from the residuals, and shows only as a
-        wide bulk of T. That width is taken out, unless it is far beyond what chance gives.
+    def clean(self, t: Floats, weights: Floats, loadings: Floats, scores: Floats) -> tuple[Floats, float]:
+        """T without what chance may have put there, to learn from; and the width of the plain T's null law.
+
+        Its robust regression on the factors goes. So does that on the auxiliaries' normal `scores`, but only as
+        far as the unseen factors could give it. The test stays on the plain T, since real changes lie along the
+        factors too.
         """
-        t = t[self.rows]
-        along = huber(self.loadings, t, self.weights) @ self.loadings if len(self.loadings) else 0 * t
-        rest = t - along
-        bulk = bulk_width(rest, self.weights)
-        excess = np.log(max(bulk / CLEANED_WIDTH, 1))
-        chance = np.sqrt(self.correlation * (LEFT_BY_CLEANING**2 + 2 * UNSEEN / self.df**3))
-        by_chance = np.interp(excess, np.multiply(BEYOND_CHANCE, chance + 1e-9), [1, 0])
-        width = np.sqrt(np.average(along**2, weights=self.weights) + min(bulk, 1) ** 2)
-        width = np.clip(width, NULL_WIDTHS[0], NULL_WIDTHS[1] ** by_chance)
-        return Cleaned(rest / np.exp(excess * by_chance), width ** (FOLLOWED * self.correlated))
+        along = huber(loadings, t, weights) @ loadings if len(loadings) else 0 * t
+        rest, most = t - along, CHANCE * np.sqrt(self.mean_square * self.unseen)
+        width = np.sqrt(np.average(along**2, weights=weights) + min(bulk_width(rest, weights), 1) ** 2)
+        null_width = np.clip(width, 1 / (1 + self.width_margin), 1) ** (NARROWING * self.matters)
+        return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(null_width)
 
-
-@dataclass(frozen=True)
-class Cleaned:
-    t: Floats  # of the sampled features
-    null_width: float  # the standard deviation to assume for the plain T of the unchanged features
-
-
-def bulk_width(z: Floats, weights: Floats) -> float:
-    """The standard deviation of the normal bulk of some z-scores, allowing for a share in the tails."""
-    order = np.argsort(np.abs(z))
-    sizes, below, share = np.abs(z[order]), np.cumsum(weights[order]) / weights.sum(), 1.0
-    for _ in range(BULK_STEPS):
-        width = np.interp(share / 2, below, sizes) / NORMAL_MAD
-        share = min(np.interp(BULK * width, sizes, below) / (2 * special.ndtr(BULK) - 1), 1)
-    return float(width)
-
-
-def huber(loadings: Floats, response: Floats, weights: Floats) -> Floats:
-    """Coefficients of a regression in which residuals beyond 1 count linearly."""
-    robust, ridge = weights, 1e-9 * np.eye(len(loadings))
-    for _ in range(HUBER_STEPS):
-        weighted = loadings * robust
-        gram = weighted @ loadings.T
-        coefficients = np.linalg.solve(gram + ridge * gram.max(), weighted @ response)
-        robust = weights / np.maximum(np.abs(response - coefficients @ loadings), 1)
-    return coefficients
-
-
-def sample(t: Floats) -> tuple[Rows, Floats]:
-    """All the features, or a systematic sample in which those with a large t, which teach most, abound."""
-    t = np.abs(t)
-    order, wanted = np.argsort(t), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
-    if len(t) <= wanted:
-        return order, np.ones(len(t))
-    appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
-    chance = (appeal * wanted / appeal.sum()).clip(max=1)
-    for _ in range(3):  # Hand what the certain features cannot use to the others.
-        chance = (chance * wanted / chance.sum()).clip(max=1)
-    taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
-    return order[taken], 1 / chance[taken]
+    def width_if_all_null(self, t: Floats, weights: Floats) -> float:
+        """If nothing changed, the contrast is one more residual dimension. It then shows by how much the others
+        understate the variance that the features share."""
+        squares = self.df + max(bulk_width(t, weights), 1) ** 2
+        return float((squares / (self.df + 1)) ** (self.matters / 2))
 
 
 def _equalising(errors: Floats, strata: Floats) -> Floats:
     """For each row, what brings its stratum to the others' scale. A noisier one would pass for correlation."""
     squares, scale = errors**2, np.ones(len(errors))
-    for _ in range(2):
+    for _ in range(2):  # the second pass allows for the first's change to each feature's length
         shares = scale * (squares @ divide(np.ones(1), scale @ squares))
         scale *= divide(strata.sum(1), strata @ shares) @ strata
     return np.sqrt(scale)

@@ -2,9 +2,9 @@
 
 A value is lost with probability π, where
 
-    logit π = a_group + b · level + c · (the share that the feature loses in the other groups where it is seen)
+    logit π = a_group + b · level + c · (share lost)
 
-Replicates share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt
+and the level and the share lost are those of the feature in the other groups where it is seen. Replicates share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt
 from the groups in which a feature was seen at least once, which no real on/off change can touch.
 """
 
@@ -17,6 +17,7 @@ from scipy import special
 
 from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
+from mvcars.stats.constants import SHARED_GAPS
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.matrix import Matrix
 
@@ -24,7 +25,7 @@ from mvcars.stats.matrix import Matrix
 CLASSES = 32
 # Where few values are missing the curve rests on this prior, for b (per log2), c and the log of the beta's
 # precision. Each has a standard deviation of 1.
-PRIOR = np.array([-1.0, 1.0, np.log(4)])
+PRIOR = np.array([-1.0, 1.0, np.log(SHARED_GAPS)])
 INTERCEPT_SPREAD = 5.0
 # Gaps are not about level where the odds of a loss fall by less than a tenth for each doubling.
 FLAT = -0.1
@@ -98,11 +99,15 @@ class DetectionCurve:
         level = divide((seen * means).sum(0) - seen * means, seen.sum(0) - seen)[teaches]
         flaky = divide(lost.sum(0) - lost, elsewhere)[teaches]
         centre, low, step = float(np.median(level)), level.min(), max(np.ptp(level) / CLASSES, 1e-9)
-        cells = np.rint([np.nonzero(teaches)[0], (level - low) / step, 6 * flaky, possible[teaches], seen[teaches]])
+        cells = np.rint(
+            [np.nonzero(teaches)[0], (level - low) / step, 6 * flaky, possible[teaches], seen[teaches]]
+        )
         shape = cells.max(1).astype(int) + 1
         codes, counts = np.unique(np.ravel_multi_index(tuple(cells.astype(int)), shape), return_counts=True)
         group, levels, sixths, sizes, found = np.unravel_index(codes, shape)
-        columns = np.vstack([group == np.arange(len(seen))[:, None], low + step * levels - centre, sixths / 6])
+        columns = np.vstack(
+            [group == np.arange(len(seen))[:, None], low + step * levels - centre, sixths / 6]
+        )
         *intercepts, slope, flakiness, log_precision = _fit_curve(columns, sizes, found, counts)
         curve = cls(np.array(intercepts), slope, flakiness, np.exp(log_precision), centre, low)
         return curve if slope < FLAT else None
@@ -114,7 +119,9 @@ class DetectionCurve:
         return np.exp(_log_beta_binomial(sizes, 0 * sizes, a, b).sum(0))
 
 
-def absence_test(curve: DetectionCurve, coverage: Coverage, rows: Rows, contrast: Floats, least: float) -> Absence:
+def absence_test(
+    curve: DetectionCurve, coverage: Coverage, rows: Rows, contrast: Floats, least: float
+) -> Absence:
     """For those of the rows that lack groups on one side of the contrast, and have all the others.
 
     A feature's *chance* is that of losing those groups at the level that the null hypothesis implies. Few
@@ -124,7 +131,9 @@ def absence_test(curve: DetectionCurve, coverage: Coverage, rows: Rows, contrast
     """
     involved = np.flatnonzero(contrast[: len(coverage.seen)])
     weights = contrast[involved]
-    seen, possible, means = (each[involved][:, rows] for each in (coverage.seen, coverage.possible, coverage.means))
+    seen, possible, means = (
+        each[involved][:, rows] for each in (coverage.seen, coverage.possible, coverage.means)
+    )
     empty, found, possibilities = seen == 0, [], []
     # Either side as a whole, and any other set of groups on one side that some feature lacks.
     patterns = np.column_stack([weights < 0, weights > 0, empty[:, empty.any(0)]])

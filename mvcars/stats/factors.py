@@ -4,17 +4,14 @@ import numpy as np
 
 from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Rows, divide
-from mvcars.stats.dependence import bulk_width, huber
+from mvcars.stats.constants import FEATURES_PER_PART, HIDDEN_SHARE, HIDDEN_WIDENING
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import rough_variance
-from mvcars.stats.trend import FEATURES_PER_PREDICTOR
+from mvcars.stats.robust import bulk_width, huber
 
-# On splits of a tumour cohort, more factors than this share of the residual dimensions cost FDR.
-SHARE_OF_DF = 0.25
+# A limit on work.
 MAX_FACTORS = 20
-# What the factors leave widens T's bulk more than its tails, so errors grow by this power of the width.
-WIDENING = 0.7
 
 
 def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) -> Floats:
@@ -24,7 +21,7 @@ def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) ->
         design = Design(design.group, design.slope, design.covariates)
     fit = Fit.of(matrix, rows, design)
     squares, df = fit.squares.sum(0), fit.df.sum(0)
-    count = min(int(SHARE_OF_DF * df.max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_PREDICTOR)
+    count = min(int(HIDDEN_SHARE * df.max(initial=0)), MAX_FACTORS, len(rows) // FEATURES_PER_PART)
     if not count:
         return np.empty((len(design.group), 0))
     errors = fit.residuals.astype(float)
@@ -48,4 +45,4 @@ def leftover_width(z: Floats) -> float:
 
     Factors fitted to the residuals leave those too small, and miss what lies along the contrast alone.
     """
-    return max(bulk_width(z, np.ones(len(z))), 1) ** WIDENING
+    return max(bulk_width(z, np.ones(len(z))), 1) ** HIDDEN_WIDENING

@@ -1,8 +1,12 @@
 """From a ranking to q-values.
 
-An estimated T_OR is no exact probability, so its running mean is not trusted. The false discoveries to
-expect at each threshold come from the known null law of T instead. With the same odds for every feature
-and sign, and every feature counted as null, that is Benjamini and Hochberg's procedure.
+An estimated T_OR is no exact probability, so its running mean is not trusted. The false discoveries to expect
+at a threshold are counted from T's null law instead:
+
+    Σ over features and signs of  Pr₀(T passes the feature's boundary) · 1{T is in the window} / Pr₀(window)
+
+A null feature is counted once on average, and a changed one can only add to the sum. This is the weighted
+procedure of Benjamini and Hochberg with Storey's estimate of the null share (Ignatiadis and Huber 2021).
 """
 
 import numpy as np
@@ -19,6 +23,8 @@ TYPICAL_T = 3.0
 # Dense where decisions are made, and on to where a normal tail underflows.
 T_GRID = np.r_[np.arange(0, 8, 0.1), np.arange(8, 40, 0.2)]
 THRESHOLDS = 160
+# The values of T that vote for a feature's being null, for the upper tail.
+WINDOW = (-0.75, 0.25)
 
 
 def step_up(expected: Floats) -> Floats:
@@ -49,35 +55,44 @@ def evidence_curves(odds: Floats, sign: int) -> Floats:
     return np.maximum.accumulate(top + np.log(odds.T @ np.exp(logs - top)), axis=1)
 
 
-def q_values(
-    found: Floats, odds: Floats, null_share: Floats, null_width: float = 1.0, least: Floats | float = 0.0
-) -> Floats:
-    """From each feature's evidence, its prior odds, and the probability that it is null before T is seen.
+def null_counts(t: Floats, signed: bool) -> Floats:
+    """For the upper and the lower tail, each feature's unbiased vote for being null: 1{window} / Pr₀(window).
 
-    `null_width` is T's standard deviation under the null.
-    `least` is the lowest FDR to claim for a list of each length.
+    The window lies mostly on the other side of 0, where a feature that moves towards this tail seldom falls.
+    """
+    low, high = WINDOW if signed else (-0.5, 0.5)
+    toward = np.stack([t, -t])
+    return ((toward > low) & (toward < high)) / (special.ndtr(high) - special.ndtr(low))
+
+
+def q_values(found: Floats, odds: Floats, nulls: Floats, null_width: float = 1.0) -> Floats:
+    """From each feature's evidence, its prior odds and its `null_counts`.
+
+    `null_width` is T's standard deviation under the null. No more features are taken for null than there are.
     """
     order = np.argsort(-found)
     # Evenly spaced near the null and ever wider beyond, where the log of a tail is linear in the evidence.
     low, high = found[order[-1]], min(found[order[0]], T_GRID[-1] ** 2 / 2)
     thresholds = low + 2 * np.sinh(np.linspace(0, np.arcsinh(max(high - low, 1) / 2), THRESHOLDS))
-    tails = []
-    for sign in (1, -1):
+    expected = np.zeros((2, THRESHOLDS))  # by the null counts, and if every feature were null
+    for sign, votes in zip((1, -1), nulls, strict=True):
         typical = np.log(
             np.exp(log_likelihood_ratios(np.array([sign * TYPICAL_T])))[:, 0].astype(odds.dtype) @ odds
         )
         member = ((typical - typical.min()) * ((CLASSES - 1) / max(np.ptp(typical), 1e-3))).astype(np.intp)
-        nulls = np.bincount(member, null_share)
-        used = nulls > 0
-        pooled = np.stack([np.bincount(member, row * null_share)[used] for row in odds]) / nulls[used]
+        sizes = np.bincount(member)
+        used = sizes > 0
+        pooled = np.stack([np.bincount(member, row)[used] for row in odds]) / sizes[used]
         crossings = np.stack(
             [np.interp(thresholds, curve, T_GRID) for curve in evidence_curves(pooled, sign)]
         )
-        tails.append(np.log(nulls[used])[:, None] + special.log_ndtr(-crossings / null_width))
-    log_expected = special.logsumexp(np.vstack(tails), axis=0)
+        expected += np.stack([np.bincount(member, votes), sizes])[:, used] @ special.ndtr(
+            -crossings / null_width
+        )
+    # A few features may all miss the window by chance, so at least one feature's worth counts as null.
+    count = np.clip(expected[0], expected[1] / len(found), expected[1]).clip(1e-300)
     q = np.empty(len(found))
-    expected = np.exp(np.interp(found[order], thresholds, log_expected))
-    q[order] = step_up(np.maximum(expected, least * np.arange(1, len(found) + 1)))
+    q[order] = step_up(np.exp(np.interp(found[order], thresholds, np.log(count))))
     return q
 
 

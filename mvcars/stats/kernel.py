@@ -74,7 +74,9 @@ class _Means(NamedTuple):
 
 def _statistics(x: Floats, treated: Mask, z: Floats | None) -> tuple[Floats, Floats, Floats]:
     def means(group: Mask) -> _Means:
-        parts = (_means(x[rows][:, group], None if z is None else z[rows][:, group]) for rows in blocks(*x.shape))
+        parts = (
+            _means(x[rows][:, group], None if z is None else z[rows][:, group]) for rows in blocks(*x.shape)
+        )
         return _Means(*map(np.concatenate, zip(*parts, strict=True)))
 
     one, two = means(treated), means(~treated)

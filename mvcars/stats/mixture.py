@@ -1,5 +1,7 @@
 """T given the auxiliaries: a mixture of the null and ten fixed alternatives, whose odds are learnt.
 
+    log odds of alternative k = its size's term + Σ over shapes s of SHAPES[s, k] · (coefficients[s] @ basis)
+
 Arrays are alternatives (or parameters) by features, in single precision, which is ample for a ranking.
 """
 
@@ -8,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from mvcars.stats.arrays import Floats, Rows
+from mvcars.stats.arrays import Floats, Mask, Rows
+from mvcars.stats.iteration import until_settled
 
 # Five sizes of change in standard errors, upwards and then downwards.
 SHIFTS = np.array([1.5, 2.5, 3.7, 5.5, 9.0, -1.5, -2.5, -3.7, -5.5, -9.0])
@@ -17,21 +20,13 @@ SIZES = len(SHIFTS) // 2
 # An auxiliary may make a change likelier, likelier in one direction, or larger.
 SHAPES = np.array([np.ones(len(SHIFTS)), np.sign(SHIFTS), np.tile(np.arange(SIZES) - 1, 2) / 2], np.float32)
 
-# Changes are taken to be rare, and large ones rarer, until the data say otherwise. The belief counts as
-# this many features while the sizes are fitted alone, and has this precision afterwards.
+# A weak prior on the sizes' log odds, which keeps them finite: changes are rare, and large ones rarer.
 PRIOR_LOG_ODDS = np.array([-5, -5, -5.5, -7, -9.0])
-PRIOR_FEATURES = 30
 PRIOR_PRECISION = 0.15
-# The bounds on a curve's prior variance: as good as flat, and as good as free.
-VARIANCES = (1e-4, 10.0)
 # Beyond this, T only says "certainly changed". The limit keeps the likelihood within single precision.
 T_LIMIT = 10.0
-# Twenty steps of either kind gave no more power than these.
-EM_STEPS = 12
-SCORING_STEPS = 8
-HALVINGS = 6
-# One Newton step cannot undo a family that has nearly all the say in a parameter.
-MAX_LEVERAGE = 0.75
+# A fit is settled when a step would add less than this to twice the log posterior.
+SETTLED = 0.3
 
 _BY_SIZE = np.tile(np.eye(SIZES, dtype=np.float32), 2)
 _QUADRATIC = np.stack(
@@ -41,20 +36,18 @@ _QUADRATIC = np.stack(
 
 @dataclass(frozen=True)
 class Prior:
-    """For each coefficient, as shapes by basis functions."""
+    """Normal, with mean 0, for each coefficient. Arrays are shapes by basis functions."""
 
     curves: Rows  # the curve that it belongs to; those of one curve share a variance
-    variances: Floats  # where that starts
-    learnt: np.ndarray  # whether the data may change it
-    temper: Floats  # the power to which the likelihood is raised
+    variances: Floats  # before the curve's own evidence
+    learnt: Mask  # whether that evidence may change it
+    temper: Floats  # the power to which the likelihood is raised: the reciprocal of a design effect
 
 
 @dataclass(frozen=True)
-class Fit:
-    sizes: Floats  # the log odds of each size of change
+class Learnt:
     coefficients: Floats  # shapes by basis functions
     held_out: Floats  # what to add to a training feature's shapes to undo what its family taught the fit
-    clear_changes: float  # the share of the features with more than the smallest change, from T alone
 
 
 def log_likelihood_ratios(t: Floats) -> Floats:
@@ -68,45 +61,62 @@ def odds(sizes: Floats, shapes: Floats) -> Floats:
 
 
 def fit_sizes(t: Floats, weights: Floats) -> Floats:
-    """The log odds of each size from T alone, by EM, which is sure-footed far from the optimum."""
-    by_size, sizes = (_BY_SIZE @ _ratios(t)).astype(float), np.exp(PRIOR_LOG_ODDS)
-    for _ in range(EM_STEPS):
-        null = weights / (1 + sizes @ by_size)
-        changed = sizes * (by_size @ null) + PRIOR_FEATURES * np.exp(PRIOR_LOG_ODDS)
-        sizes = changed / (2 * null.sum() + PRIOR_FEATURES)
-    return np.log(sizes)
+    """The posterior mode of the sizes' log odds from T alone, by Newton's method on T in narrow bins."""
+    counts = np.bincount(np.rint(np.abs(t).clip(max=T_LIMIT) * 50).astype(np.intp), weights)
+    ratios = (_BY_SIZE @ _ratios(np.arange(len(counts)) / 50)).astype(float)
+
+    def log_posterior(sizes: Floats) -> float:
+        likelihood = counts @ np.log((1 + np.exp(sizes) @ ratios) / (1 + 2 * np.exp(sizes).sum()))
+        return float(likelihood - PRIOR_PRECISION * ((sizes - PRIOR_LOG_ODDS) ** 2).sum() / 2)
+
+    sizes = np.full(SIZES, -4.0)
+    for _ in until_settled("the sizes of the changes"):
+        each = np.exp(sizes)[:, None]
+        scores = each * ratios / (1 + each.T @ ratios) - 2 * each / (1 + 2 * each.sum())
+        gradient = scores @ counts - PRIOR_PRECISION * (sizes - PRIOR_LOG_ODDS)
+        move = np.linalg.solve((scores * counts) @ scores.T + PRIOR_PRECISION * np.eye(SIZES), gradient)
+        step, before = move / max(np.abs(move).max(), 1), log_posterior(sizes)
+        while log_posterior(sizes + step) < before and np.abs(step).max() > 1e-6:
+            step /= 2
+        sizes = sizes + step
+        if gradient @ step < SETTLED / 10:
+            break
+    return sizes
 
 
-def fit(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Fit:
-    """Penalised maximum likelihood by scoring steps. Each curve's variance follows its own evidence, so that
-    a useless auxiliary shrinks away. `families` has one code, from 0, for features that share a parent."""
+def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
+    """The posterior mode of the coefficients, by Fisher scoring with the scores' own cross-products (Berndt et
+    al. 1974). `families` has one code, from 0, for features that share a parent."""
     likelihood = _Likelihood(t, weights, basis)
-    curves, variances, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
-    centre = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))]
+    curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
+    centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected
     theta = np.r_[fit_sizes(t, weights), centre[SIZES:]]
-    either_way = 2 * np.exp(theta[:SIZES])
     value, slopes = likelihood.at(theta)
-    for step in range(SCORING_STEPS):
+    for step in until_settled("the ranking"):
         penalty = np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
         scores = likelihood.scores(slopes)
         inverse = np.linalg.inv(scores @ scores.T + np.diag(penalty))
-        move = inverse @ (scores @ likelihood.root - penalty * (theta - centre))
+        gradient = scores @ likelihood.root - penalty * (theta - centre)
+        move = inverse @ gradient
         before = value - penalty @ (theta - centre) ** 2 / 2
-        for halving in range(HALVINGS):
-            trial = theta + move / 2**halving
-            value, slopes = likelihood.at(trial)
-            if value - penalty @ (trial - centre) ** 2 / 2 > before - 0.01:
+        # Halve the step until it gains. One that cannot gain anything worth having ends the fit.
+        while gradient @ move > SETTLED:
+            value, slopes = likelihood.at(theta + move)
+            if value - penalty @ (theta + move - centre) ** 2 / 2 > before:
                 break
-        theta = trial
-        if 0 < step < SCORING_STEPS - 1:
-            # MacKay's update: a curve's sum of squares over the parameters that the data have determined.
-            determined = np.bincount(curves, (1 - penalty * np.diag(inverse))[SIZES:]).clip(1e-9)
-            learnt = (np.bincount(curves, theta[SIZES:] ** 2) / determined).clip(*VARIANCES)
-            variances = np.where(prior.learnt.ravel(), learnt[curves], variances)
-    pull = _pull(likelihood.scores(slopes), likelihood.root, inverse.astype(np.float32), families)
+            move /= 2
+        else:
+            break
+        theta = theta + move
+        if step:
+            # MacKay's (1992) update: a curve's sum of squares over the coefficients that the data have fixed.
+            # The expected variance counts as one more. A useless auxiliary thus shrinks away.
+            fixed = np.bincount(curves, (1 - penalty * np.diag(inverse))[SIZES:]).clip(0)[curves]
+            learnt = (np.bincount(curves, theta[SIZES:] ** 2)[curves] + expected) / (fixed + 1)
+            variances = np.where(prior.learnt.ravel(), learnt, expected)
+    pull = _pull(scores, likelihood.root, inverse.astype(np.float32), families)
     held_out = -np.einsum("sbf,bf->sf", pull[SIZES:].reshape(len(SHAPES), *basis.shape), basis)
-    coefficients = theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32)
-    return Fit(theta[:SIZES], coefficients, held_out, either_way[1:].sum() / (1 + either_way.sum()))
+    return Learnt(theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32), held_out)
 
 
 def _ratios(t: Floats) -> Floats:
@@ -120,13 +130,12 @@ class _Likelihood:
         self._scores = np.empty((SIZES + len(SHAPES) * len(basis), len(t)), np.float32)
 
     def at(self, theta: Floats) -> tuple[float, Floats]:
-        """Its log, and that's slope in each alternative's log odds for each feature."""
+        """The log-likelihood, and its gradient in each alternative's log odds (alternatives by features)."""
         before = odds(theta[:SIZES], theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32) @ self.basis)
         after = before * self.ratios
         total_before, total_after = 1 + before.sum(0), 1 + after.sum(0)
-        return float(
-            np.log(total_after / total_before) @ self.weights
-        ), after / total_after - before / total_before
+        value = float(np.log(total_after / total_before) @ self.weights)
+        return value, after / total_after - before / total_before
 
     def scores(self, slopes: Floats) -> Floats:
         """Each feature's gradient times the root of its weight. Their products sum to the information."""
@@ -148,4 +157,5 @@ def _pull(scores: Floats, root: Floats, inverse: Floats, families: Rows) -> Floa
     if families.max() + 1 < len(families):
         member = sparse.csr_array((np.ones(len(families), np.float32), (families, np.arange(len(families)))))
         leverage, pull = (member @ leverage)[families], (member @ pull.T)[families].T
-    return pull / (1 - np.minimum(leverage, MAX_LEVERAGE))
+    # A family with over half the say in a parameter is beyond one step, which would overshoot.
+    return pull / (1 - np.minimum(leverage, 0.5))

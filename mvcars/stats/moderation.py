@@ -13,7 +13,6 @@ import numpy as np
 from scipy import special
 
 from mvcars.stats.arrays import Floats, divide, median
-from mvcars.stats.constants import TYPICAL_PRIOR_DF
 from mvcars.stats.trend import fit_trend
 
 # Variances below this share of the median come from rounded or tied values; limma has the same floor.
@@ -23,6 +22,8 @@ DF_STEPS = 16
 # The variance of the log of an inverse-gamma variable, for each number of degrees of freedom.
 PRIOR_DFS = np.geomspace(1e5, 0.05, 400)
 PRIOR_SPREADS = special.polygamma(1, PRIOR_DFS / 2)
+# About the prior degrees of freedom that real data have. It only evens out weights, and enters no test.
+TYPICAL_PRIOR_DF = 6
 TYPICAL_SPREAD = float(special.polygamma(1, TYPICAL_PRIOR_DF / 2))
 
 

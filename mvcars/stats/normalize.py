@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide, evenly_spaced, median, row_medians
-from mvcars.stats.constants import SAMPLE_FEATURES
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced, median, row_medians
 from mvcars.stats.fit import Fit, Solved
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.linear import Projection
@@ -17,9 +16,6 @@ from mvcars.stats.moderation import rough_variance
 MIN_ANCHORS = 100
 # What is learnt from the anchors is learnt from no more than about this many values.
 ANCHOR_CELLS = 1_000_000
-# The commonest change is less sure than a median, and the residuals do not show that. In simulations it adds
-# this, over the number of features, to T's variance.
-MODE_ERROR = 2.0
 # A step of the mode below this share of a standard error is the last.
 SETTLED = 1e-7
 

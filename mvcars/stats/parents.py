@@ -12,6 +12,7 @@ import numpy as np
 from mvcars.model.design import Design
 from mvcars.stats import student
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
+from mvcars.stats.constants import FEATURES_PER_PART
 from mvcars.stats.fit import Fit, Fitting, Solved
 from mvcars.stats.linear import strata
 from mvcars.stats.matrix import Matrix
@@ -23,7 +24,7 @@ from mvcars.stats.moderation import (
     moderated_variance,
 )
 from mvcars.stats.testing import Test
-from mvcars.stats.trend import FEATURES_PER_PREDICTOR, fit_trend
+from mvcars.stats.trend import fit_trend
 
 # When less than this share of a sum of squares is left, the parent is a copy of its child.
 COPY = 1e-10
@@ -151,7 +152,7 @@ def _slopes(family: Family, ratios: Floats, usable: Mask) -> Floats:
 def _shrink(own: Floats, precision: Floats, typical: Mask, predictors: list[Floats]) -> tuple[Floats, Floats]:
     """Posterior means and variances, under a normal prior around a trend of the features that look unchanged."""
     weights = typical * precision / (1 + TYPICAL_SPREAD * precision)
-    if np.count_nonzero(weights) < FEATURES_PER_PREDICTOR or np.isnan(own).any():
+    if np.count_nonzero(weights) < FEATURES_PER_PART or np.isnan(own).any():
         return own, divide(np.ones(1), precision)
     trend, parameters = fit_trend(own, weights, predictors)
     between = excess_spread(own - trend, precision, parameters)

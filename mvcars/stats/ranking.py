@@ -1,41 +1,40 @@
 """The default estimator: learn a ranking from the auxiliaries, then threshold it by the null law of T."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
 
-from mvcars.stats import curves, fdr, mixture
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, quantiles
-from mvcars.stats.curves import Basis, Covariate
-from mvcars.stats.dependence import Dependence
+from mvcars.stats import fdr, mixture
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, quantiles
+from mvcars.stats.constants import ABSENCE_VARIANCE, CURVE_VARIANCE, FEATURES_PER_PART, MOST_ODDS, NO_SIGNAL
+from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
+from mvcars.stats.dependence import Luck
 
-# Below these there is too little to learn a ranking from, or to see how the features move together.
-MIN_FEATURES = 200
-MIN_DF = 4
-# If BH finds nothing even at this level, a learner would find only noise.
-NO_SIGNAL = 0.3
-# No feature's odds pass this many times the mean, so that none is discovered on its auxiliaries alone.
-ODDS_CAP = 50
-# A T that is slightly too wide looks like many changes of the smallest size. So this share of those is
-# counted as null, up to the second share of all features.
-SMALL_AS_NULL = 0.6
-MOST_AS_NULL = 0.04
-# Among correlated features a wide T may be a factor and not change, so no larger share counts as changed.
-# Without this limit, under 95% of the signs found in 6v6 real tumours were confirmed by the other tumours.
-MOST_CHANGED = 0.2
-# The curves, and the share that changed, are half trusted when they rest on this many changed features.
-DOUBTED_CURVES = 14
-DOUBTED_SHARE = 12
-# With few residuals U is only nearly independent of T. The null share is raised by this over df³ for that.
-NEARLY_INDEPENDENT = 6.0
-# Many changes widen T by themselves, and dilute a burst of chance. They excuse this much of a wide null.
-EXCUSED_WIDTH = 0.4
-# Independent features seldom give a longer list than this when none changed.
-SHORT_LIST = 3
+# A ranking has about four parts: the sizes of the changes, and a curve for each shape.
+MIN_FEATURES = 4 * FEATURES_PER_PART
+# With fewer residual degrees of freedom, as in 2v2, they show nothing of how the features move together.
+MIN_DF = 2.5
 # Where a boundary is traced along each covariate.
 TRACE = special.ndtr(np.linspace(-3, 3, 41))
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The tested features of one comparison."""
+
+    t: Floats
+    p: Floats
+    bh_q: Floats
+    covariates: Sequence[Covariate]
+    signed: bool  # whether each of T's two tails has its own null law, so that a direction can be favoured
+    absent: Mask  # tested by their missing values
+    slight: Mask  # with an effect too small to be gained over BH
+    families: Rows  # a code common to the children of one parent
+    luck: Luck
+    loadings: Callable[[Rows], Floats] | None  # on the factors that T can be cleaned of
+    p_if_wider: Callable[[float, Rows], Floats]
 
 
 @dataclass(frozen=True)
@@ -54,95 +53,142 @@ class Ranking:
     q: Floats
     fallback: str | None = None  # why the q-values are BH's
     effects: Sequence[Effect] = field(default_factory=tuple)
+    least_q: float = 0.0  # below this level, the whole list could be the luck of correlated features
 
 
-def rank(
-    t: Floats,
-    bh_q: Floats,
-    covariates: Sequence[Covariate],
-    dependence: Dependence,
-    families: Rows,
-    biased: Mask,
-    signed: bool,
-) -> Ranking:
-    """`families` groups the sampled features by parent. The `biased` features neither teach the ranking nor
-    gain from it."""
-    rows = dependence.rows
-    if reason := _nothing_to_learn(bh_q, dependence):
-        flat = mixture.odds(
-            mixture.fit_sizes(t[rows], dependence.weights), np.zeros((len(mixture.SHAPES), 1), np.float32)
-        )
+def rank(features: Candidates) -> Ranking:
+    t, luck = features.t, features.luck
+    rows, weights = _training_sample(t)
+    sizes = mixture.fit_sizes(t[rows], weights)
+    measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
+    least_q = _least_q(features, luck.width_if_all_null(t[rows], measured))
+    if reason := _nothing_to_learn(features):
+        flat = mixture.odds(sizes, np.zeros((len(mixture.SHAPES), 1), np.float32))
         t_or = special.expit(-fdr.evidence(np.broadcast_to(flat, (len(flat), len(t))), t))
-        return Ranking(t_or, bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
+        return Ranking(t_or, features.bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
 
-    bases = [Basis.of(covariate.values) for covariate in covariates]
-
-    def design(some: Rows | slice) -> Floats:
-        parts = (basis.at(covariate.values[some]) for basis, covariate in zip(bases, covariates, strict=True))
-        return np.concatenate([np.ones((1, len(t[some])), np.float32), *parts])
-
-    training, weights = design(rows), dependence.weights * ~biased[rows]
-    prior = curves.prior(covariates, bases, dependence.redundancy, signed)
-    cleaned = dependence.clean(t)
-    fit = mixture.fit(cleaned.t, weights, training, prior, families)
-    trust = _trust(len(t) * fit.clear_changes, DOUBTED_CURVES * np.sqrt(1 + dependence.redundancy))
-    shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
-    if len(rows) < len(t):
-        for block in blocks(len(t), len(curves.KNOT_SCORES)):
-            shapes[:, block] = fit.coefficients @ design(block)
-    shapes[:, rows] = fit.coefficients @ training + fit.held_out
-    shapes[:, biased] = 0
-    shapes *= trust
-    odds = mixture.odds(fit.sizes, shapes)
-    ceiling = (ODDS_CAP * odds.mean(1, keepdims=True, dtype=float)).astype(np.float32)
-    odds /= 1 + odds / ceiling
-    evidence = fdr.evidence(odds, t)
-    null_share, many = _null_share(odds, dependence)
-    null_share[biased] = 1
-    null_width = min(cleaned.null_width, cleaned.null_width ** (1 - EXCUSED_WIDTH * many))
-    least = bh_q.min() * _within_chance(len(t), dependence)
-    q = fdr.q_values(evidence, odds, null_share, null_width, least)
-
-    effects, ends = [], np.cumsum([1, *map(len, bases)])
-    for covariate, basis, own in zip(covariates, bases, map(slice, ends, ends[1:]), strict=True):
-        part = (fit.coefficients[:2, own] @ training[own]) ** 2
-        values = np.unique(quantiles(covariate.values[rows], TRACE))
-        traced = mixture.odds(
-            fit.sizes, trust * (fit.coefficients[:, own] @ basis.at(values) + fit.coefficients[:, :1])
+    model = _Model(features)
+    training, response, null_width = model.basis(rows), t[rows], 1.0
+    if features.loadings:
+        cleaned, null_width = luck.clean(
+            response, measured, features.loadings(rows), model.normal_scores(rows)
         )
-        strength = trust * float(np.sqrt(np.average(part.sum(0), weights=dependence.weights)))
-        effects.append(Effect(covariate, strength, values, traced / (1 + traced / ceiling)))
-    return Ranking(special.expit(-evidence), q, None, effects)
+        response = np.where(features.absent[rows], response, cleaned)
+    # Siblings share their auxiliaries and some of their noise, so each family teaches as much as one feature.
+    teaching = weights / np.bincount(features.families)[features.families[rows]]
+    families = np.unique(features.families[rows], return_inverse=True)[1]
+    learnt = mixture.learn(
+        response, teaching, training, model.prior(teaching.sum() / weights.sum()), families
+    )
+
+    trust = np.float32(1 - luck.matters * luck.unseen)
+    shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
+    for block in blocks(len(t), len(KNOT_SCORES)) if len(rows) < len(t) else ():
+        shapes[:, block] = learnt.coefficients @ model.basis(block)
+    shapes[:, rows] = learnt.coefficients @ training + learnt.held_out
+    odds = _capped(mixture.odds(sizes, trust * shapes))
+    evidence = fdr.evidence(odds, t)
+
+    nulls = fdr.null_counts(t / null_width, features.signed)
+    if features.absent.any():  # their p-values are calibrated in the tail, and say nothing in the window
+        nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
+    q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width if features.signed else 1.0)
+    t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
+    effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
+    return Ranking(t_or, q, None, effects, least_q)
 
 
-def _nothing_to_learn(bh_q: Floats, dependence: Dependence) -> str | None:
-    if len(bh_q) < MIN_FEATURES:
+class _Model:
+    """The basis of the log odds: a constant, each covariate's functions, and whether a feature is absent."""
+
+    def __init__(self, features: Candidates) -> None:
+        self.features = features
+        self.curves = [(each, Basis.of(each.values)) for each in features.covariates]
+        self.flags = [features.absent] if features.absent.any() else []
+
+    def basis(self, some: Rows | slice) -> Floats:
+        parts = (basis.at(covariate.values[some]) for covariate, basis in self.curves)
+        flags = (flag[None, some] for flag in self.flags)
+        return np.concatenate([np.ones((1, len(self.features.t[some]))), *parts, *flags], dtype=np.float32)
+
+    def normal_scores(self, rows: Rows) -> Floats:
+        scores = (basis.normal_scores(covariate.values[rows]) for covariate, basis in self.curves)
+        return np.stack([np.ones(len(rows)), *scores])
+
+    def prior(self, effective: float) -> mixture.Prior:
+        """`effective` is the features' total weight in the fit, over their number."""
+        features, shapes = self.features, np.arange(len(mixture.SHAPES))[:, None]
+        owner = np.repeat(
+            np.arange(len(self.curves) + 2), [1, *(len(b) for _, b in self.curves), len(self.flags)]
+        )
+        is_flag, cleaned = owner > len(self.curves), features.loadings is not None
+        changes = [True, *(covariate.is_change for covariate, _ in self.curves)]
+        redundancy = np.array([*(features.luck.redundancy(cleaned and each) for each in changes), 0])[owner]
+        # The sizes already hold the constant terms, but for a preference for one direction.
+        free = np.where(shapes == 1, features.signed, owner > 0)
+        variances = np.where(is_flag & (shapes == 0), ABSENCE_VARIANCE, CURVE_VARIANCE)
+        return mixture.Prior(
+            curves=owner * len(shapes) + shapes,
+            variances=np.where(free, variances, 1e-9),
+            learnt=free & (owner > 0),
+            temper=np.broadcast_to(1 / (1 + effective * redundancy), free.shape),
+        )
+
+    def effects(
+        self, sizes: Floats, coefficients: Floats, rows: Rows, weights: Floats, training: Floats
+    ) -> list[Effect]:
+        effects, ends = [], np.cumsum([1, *(len(basis) for _, basis in self.curves)])
+        for (covariate, basis), own in zip(self.curves, map(slice, ends, ends[1:]), strict=True):
+            part = ((coefficients[:2, own] @ training[own]) ** 2).sum(0)
+            values = np.unique(quantiles(covariate.values[rows], TRACE))
+            odds = _capped(mixture.odds(sizes, coefficients[:, own] @ basis.at(values) + coefficients[:, :1]))
+            effects.append(Effect(covariate, float(np.sqrt(np.average(part, weights=weights))), values, odds))
+        return effects
+
+
+def _capped(odds: Floats) -> Floats:
+    return odds / (1 + odds.sum(0) / np.float32(MOST_ODDS))
+
+
+def _nothing_to_learn(features: Candidates) -> str | None:
+    if len(features.t) < MIN_FEATURES:
         return f"With fewer than {MIN_FEATURES} features tested there is too little to learn a ranking from"
-    if dependence.df < MIN_DF:
-        return f"With fewer than {MIN_DF} residual degrees of freedom a learnt ranking cannot be trusted"
-    if bh_q.min() > NO_SIGNAL:
+    if features.luck.df < MIN_DF:
+        return "With fewer than 3 residual degrees of freedom a learnt ranking cannot be trusted"
+    if features.bh_q.min() > NO_SIGNAL:
         return "There is no sign of any change to learn a ranking from"
     return None
 
 
-def _within_chance(features: int, dependence: Dependence) -> Floats:
-    """For a list of each length, how nearly chance and a learnt ranking could make it out of nothing.
+def _least_q(features: Candidates, width: float) -> float:
+    """Correlated features can make a long list out of nothing. So a list needs the hypothesis that nothing
+    changed to be rejected first, by Simes's (1986) test, with the errors as wide as that hypothesis implies."""
+    best = np.flatnonzero(features.bh_q <= max(NO_SIGNAL, features.bh_q.min()))
+    p = np.sort(np.where(features.absent[best], features.p[best], features.p_if_wider(width, best)))
+    return float(fdr.step_up(p * len(features.t))[0] * features.luck.matters)
 
-    They can make a short one, and among correlated features any. Such a list needs BH to find something too.
+
+def _with_floors(t_or: Floats, q: Floats, features: Candidates) -> tuple[Floats, Floats]:
+    """Take back the discoveries that would rest on the auxiliaries alone, or on a slight effect.
+
+    No q-value is under a tenth of its p-value. T_OR is raised to match, so that the two keep one order.
     """
-    return np.minimum(dependence.correlated + SHORT_LIST / np.arange(1, features + 1), 1)
+    floor = np.where(features.slight, features.bh_q, features.p / 10)
+    raised, order = floor > q, np.argsort(t_or)
+    t_or = t_or.copy()
+    t_or[raised] = np.interp(floor[raised], np.r_[q[order], 1], np.r_[t_or[order], 1])
+    return t_or, np.maximum(q, floor)
 
 
-def _trust(changes: float, doubted: float) -> float:
-    return float(changes**2 / (changes**2 + doubted**2))
-
-
-def _null_share(odds: Floats, dependence: Dependence) -> tuple[Floats, float]:
-    """The probability that a feature did not change, before its T is seen, erring on the high side; and how
-    far, from 0 to 1, the changes are many enough to rely on."""
-    total = odds.sum(0, dtype=float)
-    small = (odds[0] + odds[mixture.SIZES]) / (1 + total)
-    changed = total / (1 + total) - small * min(SMALL_AS_NULL, MOST_AS_NULL / small.mean())
-    changed *= min(1, (1 - (1 - MOST_CHANGED) * dependence.correlated) / changed.mean())
-    many = _trust(changed.sum(), DOUBTED_SHARE * (1 + dependence.redundancy))
-    return np.minimum((1 - changed * many) * (1 + NEARLY_INDEPENDENT / dependence.df**3), 1), many
+def _training_sample(t: Floats) -> tuple[Rows, Floats]:
+    """All the features, or a systematic sample in which those with a large T, which teach most, abound. Also
+    how many features each stands for. Their order does not depend on the input's."""
+    order, wanted = np.argsort(np.abs(t)), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
+    if len(t) <= wanted:
+        return order, np.ones(len(t))
+    appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
+    # The chances are in proportion to the appeal, but for the features that this would make more than certain.
+    scale = ((wanted - np.arange(len(t))[::-1]) / np.cumsum(appeal)).max()
+    chance = (appeal * scale).clip(max=1)
+    taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+    return order[taken], 1 / chance[taken]

@@ -1,4 +1,4 @@
-"""Student's t and Fisher's F for many degrees of freedom at once."""
+"""Student's t for many degrees of freedom at once."""
 
 import numpy as np
 from scipy import special
@@ -21,12 +21,6 @@ def z_scores(t: Floats, df: Floats, p: Floats) -> Floats:
 def normal_sizes(p: Floats) -> Floats:
     """The size of a standard normal that has this two-sided p-value."""
     return np.abs(special.ndtri(np.maximum(p, SMALLEST_P) / 2))
-
-
-def f_test(squares: Floats, rank: Floats, df: Floats) -> tuple[Floats, Floats]:
-    """The p-values of F = squares / rank, and the sizes of the normal scores with those two-sided p-values."""
-    p = special.fdtrc(rank, df, squares / rank)
-    return p, z_scores(np.sqrt(squares), df, p)
 
 
 def rough_z_scores(t: Floats, df: Floats) -> Floats:

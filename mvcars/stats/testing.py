@@ -1,13 +1,13 @@
 """The moderated t or F of one hypothesis, and T: the same evidence as a z-score."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Mask, divide
+from mvcars.stats.arrays import Floats, Mask, Rows, divide
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection, invert
 from mvcars.stats.moderation import Variances
@@ -32,9 +32,29 @@ class Test:
     error: Floats  # the effect's standard error
     df: Floats
     rank: Floats  # how many coefficients are tested
-    p: Floats
-    # Under the null T is standard normal or, where it has no sign, the size of a standard normal.
-    t: Floats
+    least: float  # the largest effect that the null allows
+    joint: bool
+
+    @cached_property
+    def p(self) -> Floats:
+        return self.p_if_wider(1.0)
+
+    @cached_property
+    def t(self) -> Floats:
+        """T. Under the null it is standard normal or, for an F-test, the size of a standard normal."""
+        beyond = (np.abs(self.effect.value) - self.least) / self.error
+        return np.copysign(student.z_scores(beyond, self.df, self.p), self.effect.value)
+
+    def p_if_wider(self, factor: float, some: Rows | slice = slice(None)) -> Floats:
+        """The p-values, with the standard errors multiplied."""
+        error, df = factor * self.error[some], self.df[some]
+        t = np.abs(self.effect.value[some]) / error
+        if self.joint:
+            return special.fdtrc(self.rank[some], df, t**2 / self.rank[some])
+        if not self.least:
+            return student.p_values(t, df)
+        margin = self.least / error
+        return np.minimum(special.stdtr(df, margin - t) + special.stdtr(df, -margin - t), 1)
 
     def null_variance(self, variances: Variances) -> Floats:
         """The feature's variance with its effect counted as more residuals, which it is under the null.
@@ -62,17 +82,7 @@ def run_test(fit: Fit, variances: Variances, contrast: Floats, least: float = 0.
         parts = by_stratum * variances.departures / rank.clip(1)
     shares = divide(parts, parts.sum(0))
     error, df = np.sqrt(variances.pooled * np.where(parts.any(0), parts.sum(0), 1)), variances.df_for(shares)
-    t = effect.value / error
-    if joint:
-        p, z = student.f_test(t**2, rank.clip(1), df)
-    elif least:
-        beyond, far = np.abs(t) - least / error, np.abs(t) + least / error
-        p = np.minimum(special.stdtr(df, -beyond) + special.stdtr(df, -far), 1)
-        z = np.copysign(student.z_scores(beyond, df, p), t)
-    else:
-        p = student.p_values(t, df)
-        z = student.z_scores(t, df, p)
-    return Test(direction, effect, estimable, leverage, shares, error, df, rank, p, z)
+    return Test(direction, effect, estimable, leverage, shares, error, df, rank.clip(1), least, joint)
 
 
 def _departure(fit: Fit, scales: Floats, contrast: Floats) -> tuple[Floats, Floats]:

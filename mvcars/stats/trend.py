@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mvcars.stats.arrays import Floats, quantiles
+from mvcars.stats.constants import FEATURES_PER_PART
 
 KNOTS = np.array([0.01, 0.3, 0.7, 0.99])
-# Features needed for each predictor of a trend, so that a small panel fits few and none is overfitted.
-FEATURES_PER_PREDICTOR = 50
 # Keeps the fit defined when predictors repeat each other.
 RIDGE = 1e-8
 # Knots closer than this differ by rounding alone.
@@ -38,7 +37,7 @@ def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -
     if not weights.any():
         return np.zeros(len(response)), 0
     parts: list[Floats] = [np.ones((1, len(response)))]
-    for values in predictors[: int(np.count_nonzero(weights)) // FEATURES_PER_PREDICTOR]:
+    for values in predictors[: int(np.count_nonzero(weights)) // FEATURES_PER_PART]:
         rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
         if unknown.any():
             rising = np.vstack([np.where(unknown, 0, rising), unknown])
