@@ -15,18 +15,17 @@ from app.pages.routing import PageRoute, go_to
 from app.pages.sessions import Visitor
 from app.pages.templating import NAME_TAG, page, redirect
 from app.work.reading import store_dataset
-from mvcars import simulate
 from mvcars.inputs.read import read_dataset
 from mvcars.jobs.child import Context
 from mvcars.jobs.models import DatasetRecord
 from mvcars.jobs.records import Retry, StoredDataset
-from mvcars.model.dataset import UNNAMED
 from mvcars.model.errors import InputError
 from mvcars.model.options import Options
+from mvcars.simulate.experiments import several_groups
 
 router = APIRouter(route_class=PageRoute)
 
-EXAMPLE_TAGS = [f"{NAME_TAG}Example: simulated proteins, helped by RNA"]
+EXAMPLE_TAGS = [f"{NAME_TAG}Example: two doses of a drug (simulated)"]
 # A project has one example, however often it is asked for.
 EXAMPLE_ONCE = Retry.of("the web application's example", None)
 
@@ -63,7 +62,6 @@ async def run_example(visitor: Visitor) -> Response:
 
 
 def store_example(context: Context, dataset_id: str) -> StoredDataset:
-    study = simulate.example()
-    return store_dataset(
-        context, dataset_id, read_dataset(study.primary, study.samples, {UNNAMED: study.auxiliary})
-    )
+    example = several_groups()
+    dataset = read_dataset(example.tables["primary"], example.tables["samples"], gene_sets=example.gene_sets)
+    return store_dataset(context, dataset_id, dataset)

@@ -74,7 +74,10 @@ def _preview(files: UploadedFiles, has_sheet: bool, limits: Limits) -> Preview:
 
 
 def _suggested(sheet: pd.DataFrame) -> pd.DataFrame:
-    if condition_column(sheet.columns.tolist()) is None:
+    """Where the table's own conditions tell no samples apart, their names may."""
+    own = condition_column(sheet.columns.tolist())
+    if own is None or sheet[own].nunique() < 2:
+        sheet = sheet.drop(columns=own or [])
         sheet.insert(0, "condition", conditions_from(sheet.index.tolist()))
     return sheet
 

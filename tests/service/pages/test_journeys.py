@@ -192,9 +192,19 @@ def test_a_stored_sheet_is_changed_in_a_copy(page, service, lab, dataset, files)
     page.get_by_role("link", name="Change the sample sheet").click()
     page.get_by_label("condition of s5").fill("treated")
     page.get_by_label("condition of s6").fill("")
+    for column, cells in {"mouse": "aabbcdefgghh", "weight": "314159265358"}.items():
+        page.get_by_label("A further column's name").fill(column)
+        page.keyboard.type("\n" + "\n".join(cells))
     press(page, "Continue")
     expect(page.locator("#groups li")).to_have_text(["control 5", "treated 6"])
+    for section in ("Design", "Thresholds and method"):
+        page.get_by_text(section, exact=True).click()
+    page.get_by_label("Subject").select_option("mouse")
+    page.locator("#field-adjust").get_by_label("weight").check()
+    page.get_by_label("Least log2 fold change").fill("0.5")
     job = run(page, lab)
+    asked = [job["options"][name] for name in ("subject", "adjust", "min_log2_fold_change")]
+    assert asked == ["mouse", ["weight"], 0.5]
     expect(page.locator("h1")).to_have_text("primary.tsv (revised)")
     assert "s5" in job["summary"]["samples"]["treatment"] and "s6" in job["summary"]["samples"]["left_out"]
     counts = [
@@ -227,7 +237,9 @@ def test_gene_sets_from_a_file_and_from_a_library(page, service, lab):
         expect(fault(page, "gene_sets")).to_contain_text("unc-")
         page.get_by_label("pages-foreign").uncheck()
         page.get_by_label("pages-fitting").check()
-        run(page, lab)
+        page.get_by_label("Against the reference").uncheck()
+        page.get_by_label("All pairs").check()
+        assert run(page, lab)["options"]["comparisons"] == ["all_pairs"]
     finally:
         for name in installed:
             libraries.remove(name)
@@ -240,13 +252,16 @@ def test_gene_sets_from_a_file_and_from_a_library(page, service, lab):
 def test_faults_stand_beside_their_fields_and_nothing_is_lost(page, service, lab, tmp_path):
     names = ["a1", "a2", "a3", "b1", "b2", "b3"]
     table(names, features=60).to_csv(tmp_path / "panel.csv")
-    (tmp_path / "sheet.csv").write_text("sample,group\n" + "".join(f"{name},{name[0]}\n" for name in names))
+    rows = "".join(f"{name},{name[0]},p{name[1]}\n" for name in names)
+    (tmp_path / "sheet.csv").write_text(f"sample,group,patient\n{rows}")
     dataset = lab.client.upload(tmp_path / "panel.csv", tmp_path / "sheet.csv")["id"]
     page.goto(f"{service.url}/studies/{dataset}/compare")
     press(page, "Run the analysis")
     expect(fault(page, "reference")).to_contain_text("Nothing is chosen")
     expect(page.get_by_label("Reference group")).to_be_focused()
     page.get_by_label("Reference group").select_option("b")
+    page.get_by_text("Design", exact=True).click()
+    page.get_by_label("Pair", exact=True).select_option("patient")
 
     page.get_by_text("Thresholds and method").click()
     page.get_by_label("False discovery rate").fill("10")
@@ -265,7 +280,12 @@ def test_faults_stand_beside_their_fields_and_nothing_is_lost(page, service, lab
     expect(fault(page, "form")).to_contain_text("You are signed out")
     page.context.add_cookies(cookies)
     options = run(page, lab)["options"]
-    assert (options["reference"], options["alpha"], options["normalize"]) == ("b", 0.1, "none")
+    assert [options[name] for name in ("reference", "pair", "alpha", "normalize")] == [
+        "b",
+        "patient",
+        0.1,
+        "none",
+    ]
 
     page.go_back()
     expect(page.locator("#alpha")).to_have_value("0.1")
@@ -470,5 +490,5 @@ def test_the_printed_link_and_the_example_behind_a_path_prefix(tab, service, lab
         press(tab, "Sign out")
         expect(tab.locator("h1")).to_have_text("Sign in")
     [job] = lab.http.get("/v1/jobs").json()["items"]
-    assert job["summary"]["discoveries"] > 100
+    assert job["summary"]["comparisons"]["high vs control"]["gene_sets"]["discoveries"] > 0
     assert [each for each in answers if each[0] >= 400 or not each[1].startswith(url)] == []
