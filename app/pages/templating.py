@@ -18,7 +18,8 @@ from mvcars.model.findings import counted
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        # Firefox holds what a framed report saves, such as a figure, to this page's frame-src.
+        "frame-src 'self' blob: data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     # With `no-referrer`, a browser would hide the Origin of this site's own forms.
     "Referrer-Policy": "same-origin",

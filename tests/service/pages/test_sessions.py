@@ -108,6 +108,11 @@ def test_the_report_is_sandboxed_and_only_this_site_may_frame_it(lab, job, visit
     assert "frame-ancestors 'self'" in policy and "sandbox" in policy and "allow-same-origin" not in policy
 
 
+def test_the_page_around_a_report_lets_firefox_save_its_figures(lab, job, visitor):
+    policy = visitor(lab.key).get(f"/analyses/{job['id']}").headers["Content-Security-Policy"]
+    assert "frame-src 'self' blob: data:;" in policy
+
+
 def test_older_studies_are_a_page_away_and_a_search_reaches_them(lab, visitor, tmp_path):
     (tmp_path / "values.csv").write_text("id,a,b,c,d\ngene,1.5,2.5,3.1,4.2\n")
     (tmp_path / "sheet.csv").write_text("sample,condition\na,x\nb,x\nc,y\nd,y\n")
