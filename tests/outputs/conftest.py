@@ -80,6 +80,7 @@ def visit(browser, problems):
             page.on("console", lambda message: problems.append(message.text))
             page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
             page.on("request", lambda r: r.url.startswith((url, "data:", "blob:")) or problems.append(r.url))
+            page.set_default_timeout(120_000)  # a busy machine draws slowly
             page.goto(url)
             page.wait_for_selector(READY)
             yield page

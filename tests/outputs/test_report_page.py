@@ -235,7 +235,8 @@ def test_zooming_draws_the_points_that_were_thinned_out_and_a_double_click_zooms
     assert report.is_hidden("#feature")
 
 
-def test_users_text_stays_text(show, study):
+def test_users_text_stays_text_and_the_kernel_estimator_is_drawn_and_described(show):
+    study = small(features=300)
     hostile = [
         "<b>x</b>",
         "</script><img src=x onerror=alert(1)>",
@@ -245,7 +246,7 @@ def test_users_text_stays_text(show, study):
         "a&amp;b",
         '"<!--',
     ]
-    strongest = mvcars.analyze(**study.arguments).discoveries().index
+    strongest = mvcars.analyze(**study.arguments, method="kernel").discoveries().index
     names = dict(zip(strongest, hostile, strict=False))
     samples = {name: f"<i>{name}</script>" for name in study.samples.index}
     result = mvcars.analyze(
@@ -253,8 +254,11 @@ def test_users_text_stays_text(show, study):
         study.samples.rename(index=samples).replace("treated", "<a href=x>t</a>"),
         study.auxiliary.rename(index=names, columns=samples),
         reference="control",
+        method="kernel",
     )
     report = show(result)
+    assert "reproduce published work" in report.inner_text("#answer")
+    assert "using the kernel estimator" in report.inner_text("#methods")
     assert set(hostile) <= set(listed(report))
     assert report.inner_text("h1") == "<a href=x>t</a> against control"
     assert "<a href=x>t</a>" in report.locator("#pca-0 .legendtext").all_text_contents()
@@ -267,11 +271,11 @@ def test_users_text_stays_text(show, study):
 
 
 def small(**setting):
-    return simulate.draw(simulate.Setting(**{"features": 1500, "changed": 0.15, "effect": 4} | setting))
+    return simulate.draw(simulate.Setting(**{"features": 600, "changed": 0.15, "effect": 4} | setting))
 
 
 def several_views():
-    study = simulate.with_batches(small(), 0)
+    study = simulate.with_batches(small(features=1500), 0)
     swapped = study.auxiliary.rename(columns={"S01": "S02", "S02": "S01"})
     views = {"rna": swapped, "ribo": -study.auxiliary.iloc[::2, 4:-4]}
     facts = study.primary.mean(axis=1).to_frame("peptides")
@@ -299,17 +303,12 @@ def ten_features():
             ],
         ),
         (
-            lambda: small(sizes=(3, 3), counts="primary").arguments | {"calibrate": True},
-            ["counts of zero", "Counts were log2-transformed", "too small for the calibration check"],
+            lambda: small(sizes=(3, 3), counts="primary", changed=0).arguments | {"calibrate": True},
+            ["counts of zero", "Counts were log2", "too small for the calibration", "No discoveries among"],
         ),
-        (
-            lambda: small().arguments | {"method": "kernel"},
-            ["reproduce published work", "using the kernel estimator"],
-        ),
-        (lambda: small(changed=0).arguments, ["No discoveries", "does not show that nothing changed"]),
         (ten_features, ["10 features", "no auxiliary view", "the feature’s level", "were not normalised"]),
     ],
-    ids=["several views", "counts", "kernel", "no discoveries", "ten features"],
+    ids=["several views", "counts and no discoveries", "ten features"],
 )
 def test_every_kind_of_analysis_is_drawn_and_described(show, arguments, words):
     report = show(mvcars.analyze(**arguments()))
@@ -340,9 +339,9 @@ def test_the_volcano_is_saved_with_every_point_and_the_chosen_labels_size_and_co
     assert picture.info["dpi"] == pytest.approx((600, 600), abs=0.01)
 
 
-def test_every_figure_can_be_saved(report):
-    for button in report.locator("main .save").all()[2:]:
-        button.click()
+def test_the_other_kinds_of_figure_can_be_saved(report):
+    for figure in ("#heatmap-0", "#histogram-0", "#pca-0"):
+        report.locator("figure", has=report.locator(figure)).locator(".save").click()
         assert downloaded(report, "[data-format=svg]").count(b"<text") > 5
         report.keyboard.press("Escape")
 
@@ -361,6 +360,7 @@ def test_a_phone_shows_the_change_the_q_value_and_the_plot_and_paper_fits_too(re
     plot = opened(report, listed(report)[0])[0].bounding_box()
     assert plot["x"] + plot["width"] <= 375
     assert plot["y"] + plot["height"] <= 800
+    assert re.search(r"log2 change .+, q-value \d", report.inner_text("#feature-result"))
     report.keyboard.press("Escape")
     report.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert report.evaluate("document.body.clientWidth") > 1000

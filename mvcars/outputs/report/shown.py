@@ -1,8 +1,9 @@
 """The primary and the auxiliary views in one shape, as the report draws them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +17,6 @@ from mvcars.model.understood import ViewUnderstood
 SHEET_CELLS = 200_000
 
 
-class Normalized(Protocol):
-    def __call__(self, rows: NDArray[np.intp]) -> pd.DataFrame: ...
-
-
 @dataclass(frozen=True)
 class ShownView:
     name: str
@@ -31,7 +28,7 @@ class ShownView:
     samples: list[str]  # those in use
     groups: NDArray[np.intp]  # each one's place in `group_names`
     is_normalised: bool
-    values: Normalized
+    values: Callable[[NDArray[np.intp]], pd.DataFrame]  # of these rows, as they were analysed
 
 
 def group_names(result: Result) -> list[str]:

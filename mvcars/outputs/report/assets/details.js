@@ -16,6 +16,12 @@ export function openFeature(row) {
   update({ feature: repeat ? `${id}\t${repeat}` : id });
 }
 
+function headline(comparison, row) {
+  const [effect, q] = [effectText(comparison, row), probability(comparison.q_value[row])];
+  const numbers = q && ` ${comparison.terms.effect} ${effect}, q-value ${q} `;
+  return [element("b", {}, `${comparison.name}: `), numbers, verdict(comparison, row)];
+}
+
 function facts(comparison, row) {
   const cell = (column) => comparison[column]?.[row];
   const { terms, decimals } = comparison;
@@ -24,7 +30,6 @@ function facts(comparison, row) {
   return [
     ["Id", features.id[row]],
     ...Object.entries(features.annotations).map(([name, column]) => [name, column[row]]),
-    ["Comparison", comparisons.length > 1 && comparison.name],
     ["Values", comparison.n_values ? `${cell("n_values")}` : sides],
     [
       "95% interval",
@@ -42,7 +47,7 @@ function parentCaption({ parents, beyondTest, decimals }, view, row) {
   const size = beyond == null ? "" : `${signed(beyond, decimals)}, `;
   return [
     change != null && `The parent’s change: ${signed(change, decimals)}.`,
-    test != null && `The change beyond it: ${size}${evidence}.`,
+    test != null && `The change beyond the parent’s: ${size}${evidence}.`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -89,13 +94,16 @@ function showFeature() {
   forget(content);
   content.replaceChildren();
   if (row == null) return dialog.close();
-  const [primary, ...others] = views.map((_, index) => viewFigure(current(), index, row));
+  const figures = views.map((_, index) => viewFigure(current(), index, row));
   const list = facts(current(), row).flatMap(([name, text]) => [
     element("dt", {}, name),
     element("dd", {}, text),
   ]);
   byId("feature-name").textContent = nameOf(row);
-  content.append(...[primary, resultsTable(row), ...others, element("dl", {}, ...list)].filter(Boolean));
+  byId("feature-result").replaceChildren(...headline(current(), row));
+  content.append(
+    ...[...figures, element("dl", {}, ...list), comparisons.length > 1 && resultsTable(row)].filter(Boolean),
+  );
   if (!dialog.open) dialog.showModal();
   drawAll(content);
 }
