@@ -26,15 +26,13 @@ function facts(comparison, row) {
   const cell = (column) => comparison[column]?.[row];
   const { terms, decimals } = comparison;
   const sides = `${cell("n_reference")} in ${terms.reference}, ${cell("n_treatment")} in ${terms.treatment}`;
-  const interval = [cell("ci_low"), cell("ci_high")];
+  // A bound's interval is open at one end.
+  const [low, high] = [cell("ci_low"), cell("ci_high")].map((end) => signed(end, decimals));
   return [
     ["Id", features.id[row]],
     ...Object.entries(features.annotations).map(([name, column]) => [name, column[row]]),
     ["Values", comparison.n_values ? `${cell("n_values")}` : sides],
-    [
-      "95% interval",
-      interval.every(Number.isFinite) && interval.map((end) => signed(end, decimals)).join(" to "),
-    ],
+    ["95% interval", (low || high) && `${low || "−∞"} to ${high || "+∞"}`],
     ["T", signed(cell("T"))],
     ["p-value", probability(cell("p_value"))],
     ["Detection p-value", probability(cell("detection_p_value"))],
