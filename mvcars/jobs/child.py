@@ -33,8 +33,8 @@ from mvcars.model.errors import InputError, MvcarsError
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
 
-# When the cores are all busy, a child gives way to the API and Redis. Once its call has used this many seconds
-# of CPU it gives way to short calls too. That cannot be undone, so it is replaced afterwards.
+# When the cores are all busy, a child gives way to the API and Redis. Once its call has used this much
+# CPU time it gives way to short calls too. That cannot be undone, so it is replaced afterwards.
 NICENESS, LONG_NICENESS, LONG_SECONDS = 2, 12, 2.0
 # Allocators keep what a large call has freed. A child that is left bigger than this is replaced.
 IDLE_BYTES = 500_000_000
