@@ -47,7 +47,9 @@ class Service:
         self._rate = RateLimitItemPerSecond(settings.requests_per_second)
         self.scratch = Scratch(settings.data_dir / "scratch")
         # Apart, so that downloads do not queue behind uploads, nor plans and scores behind either.
-        self.readers, self.writers, self.clerks = self._pools = Pool(settings), Pool(settings), Pool(settings)
+        self.readers, self.writers, self.clerks = self._pools = [
+            Pool(settings, self.scratch) for _ in range(3)
+        ]
         # What is left to this process is to copy bodies and records. Projects take turns at that too.
         self.bodies, self.lookups = Turns(BODIES_AT_ONCE), Turns(LOOKUPS_AT_ONCE)
         self._first_key = settings.first_key()

@@ -3,6 +3,7 @@
 import asyncio
 import fcntl
 import os
+import secrets
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -25,6 +26,10 @@ class Scratch:
         self._path = Path(tempfile.mkdtemp(dir=parent))
         self._held = _lock(self._path, fcntl.LOCK_EX)
         os.close(guard)
+
+    def new_name(self) -> Path:
+        """A path that nothing else will use."""
+        return self._path / secrets.token_hex(8)
 
     @asynccontextmanager
     async def folder(self) -> AsyncIterator[Path]:

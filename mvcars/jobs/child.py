@@ -7,14 +7,17 @@ import asyncio
 import multiprocessing
 import os
 import pickle
+import shutil
 import signal
 import socket
 import struct
+import tempfile
 import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 import psutil
@@ -82,7 +85,12 @@ class Context:
 
 
 class Child:
-    def __init__(self, settings: Settings, start_method: str, caps: Caps) -> None:
+    """`temporary` is a folder for its temporary files, which are removed when it is killed."""
+
+    def __init__(
+        self, settings: Settings, start_method: str, caps: Caps, temporary: Path | None = None
+    ) -> None:
+        self._temporary = temporary
         self._settings = settings
         self._caps = caps
         self._processes: Any = multiprocessing.get_context(start_method)
@@ -99,7 +107,9 @@ class Child:
         line, far_end = socket.socketpair()
         line.setblocking(False)
         far_end.setblocking(True)
-        process = self._processes.Process(target=_serve, args=(self._settings, far_end), daemon=True)
+        process = self._processes.Process(
+            target=_serve, args=(self._settings, far_end, self._temporary), daemon=True
+        )
         with far_end:
             process.start()
         self._process, self._line, self._demoted = process, line, False
@@ -108,9 +118,16 @@ class Child:
         """Returns once the process can write nothing more, which for a large one takes a while."""
         process, self._process = self._process, None
         if process:
+            with suppress(ProcessLookupError, PermissionError):  # it may not lead a group yet, or any more
+                os.killpg(process.pid, signal.SIGKILL)
             process.kill()
             self._line.close()
-            await to_the_end(asyncio.to_thread(process.join))
+            await to_the_end(asyncio.to_thread(self._clear_up, process))
+
+    def _clear_up(self, process: Any) -> None:
+        process.join()
+        if self._temporary:
+            shutil.rmtree(self._temporary, ignore_errors=True)
 
     async def call(self, function: Callable[..., T], *arguments: Any, progress: Progress | None = None) -> T:
         """Run `function(context, *arguments)`. Cancelling the await kills the process."""
@@ -174,7 +191,11 @@ class Child:
         return 0
 
 
-def _serve(settings: Settings, line: socket.socket) -> None:
+def _serve(settings: Settings, line: socket.socket, temporary: Path | None) -> None:
+    os.setpgid(0, 0)  # so that any program which a call starts is killed with it
+    if temporary:
+        temporary.mkdir(exist_ok=True)
+        tempfile.tempdir = str(temporary)
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the parent decides how a call ends
     threading.Thread(target=_die_with_parent, daemon=True).start()
@@ -206,4 +227,4 @@ def _outcome(
 def _die_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
-        os._exit(1)
+        os.killpg(0, signal.SIGKILL)

@@ -27,6 +27,8 @@ def test_the_table_comes_whole_in_every_format(lab, job, expected):
         response = lab.http.get(f"/v1/jobs/{job['id']}/results.{extension}")
         table = read(io.BytesIO(response.content)).set_index("feature")
         assert response.headers["Content-Disposition"].endswith(f'.{extension}"')
+        if extension == "xlsx":  # which is ordered for a person
+            table = table.loc[expected.table.index, list(expected.table)]
         assert (list(table), list(table.index)) == (list(expected.table), list(expected.table.index))
         np.testing.assert_allclose(table["q_value"], expected.table["q_value"], rtol=1e-9)
 

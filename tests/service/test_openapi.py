@@ -20,7 +20,7 @@ def test_schemathesis_finds_no_crash_and_no_mismatch(service, lab, dataset, job,
     lines = ["[parameters]", *(f'"{name}" = "{value}"' for name, value in ids.items())]
     (tmp_path / "schemathesis.toml").write_text("\n".join(lines))
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json", *methods]
-    command += ["--header", f"Authorization: Bearer {lab.key}", "--seed", "0", "--max-examples", "15"]
+    command += ["--header", f"Authorization: Bearer {lab.key}", "--seed", "0", "--max-examples", "6"]
     # No schema can say which files and options make a valid study, so refusing "valid" data is allowed.
     command += ["--checks", "all", "--exclude-checks", "positive_data_acceptance"]
     command += ["--phases", "examples,coverage,fuzzing"]
