@@ -40,6 +40,12 @@ def outcomes(name: str, folder: Path, methods: Sequence[str], seeds: Iterable[in
         if row.rival[0] == "bh-plain":
             plain = mvcars.analyze(**study.with_options(hidden_factors=False).arguments)
             score(seed, "bh-plain", plain.table["bh_q_value"])
+        if row.rival[0] == "one-view":
+            score(
+                seed,
+                "one-view",
+                mvcars.analyze(**study.with_options(auxiliary=None).arguments).table["q_value"],
+            )
         if methods:
             tasks.append(peers.Task.like(result))
 

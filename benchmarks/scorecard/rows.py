@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.scorecard import cohorts, twists
+from benchmarks.scorecard.layouts import Layout, crossed
 from benchmarks.scorecard.splits import Split
 from mvcars import simulate
 from mvcars.simulate import Setting, Study, with_batches, with_covariate, with_missing, with_pairs
@@ -18,12 +20,12 @@ Twist = Callable[[Study, np.random.Generator], Study]
 
 @dataclass(frozen=True)
 class Row:
-    source: Setting | Split | Callable[[np.random.Generator], Study]
+    source: Setting | Callable[[Path, int], Study]
     draws: int
     power: float = 0.0  # the target
     twists: tuple[Twist, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)
-    column: str = "q_value"  # of the result, which makes the calls; a p-value goes through BH first
+    column: str = "q_value"  # of the result, which makes the calls
     rival: tuple[str, float] = ("bh", 1.0)  # the power must be at least this multiple of that method's
     judged: bool = True
 
@@ -32,11 +34,8 @@ class Row:
         return self.options.get("alpha", 0.05)
 
     def study(self, seed: int, folder: Path) -> Study:
-        rng = np.random.default_rng(seed)
-        if isinstance(self.source, Split):
-            study = self.source.draw(folder, rng)
-        else:
-            study = simulate.draw(self.source, rng) if isinstance(self.source, Setting) else self.source(rng)
+        source, rng = self.source, np.random.default_rng([seed, 1])
+        study = simulate.draw(source, seed) if isinstance(source, Setting) else source(folder, seed)
         for twist in self.twists:
             study = twist(study, rng)
         return study.with_options(**self.options)
@@ -83,14 +82,14 @@ REAL = {
 }
 
 
-def _and_null(name: str, source: Setting | Split, draws: int = 0, **fields: Any) -> dict[str, Row]:
+def _and_null(name: str, source: Setting | Split | Layout, draws: int = 0, **fields: Any) -> dict[str, Row]:
     """A row, and its twin in which no primary feature changes.
 
     A draw on real noise varies far more than a simulated one, and a null draw is all or nothing.
     """
-    draws = draws or (100 if isinstance(source, Split) else 40)
+    draws = draws or (40 if isinstance(source, Setting) else 100)
     if isinstance(source, Split) and (source.along_factors or source.coupling < 0):
-        null: Setting | Split = replace(source, parents_only=True)
+        null = replace(source, parents_only=True)
     else:
         null = replace(source, changed=0)
     return {name: Row(source, draws, **fields), f"{name}-null": Row(null, max(draws, 200), **fields)}
@@ -159,7 +158,7 @@ DESIGNS = {
         "parent-adjusted",
         replace(SMALL, correlation=(0, 0)),
         twists=(twists.on_parents,),
-        column="parent_adjusted_p_value",
+        column="parent_adjusted_q_value",
     ),
     **_and_null(
         "detection",
@@ -169,11 +168,125 @@ DESIGNS = {
     ),
 }
 
+
+def _is(column: str, *levels: str) -> tuple[str, ...]:
+    return tuple(f"{column} == '{level}'" for level in levels)
+
+
+_FOUR = crossed(4, condition=["control", "treated", "x", "y"])
+_AMONG_FOUR = Layout(
+    _FOUR, _is("condition", "treated"), _is("condition", "x", "y"), noisier="condition == 'y'"
+)
+_TWO = ["control", "treated"]
+_FACTORS = {"condition": ["condition", "time"], "reference": None}
+_MAIN_EFFECTS = ("condition == 'treated'", *_is("time", "t1", "t2"))
+_VISITS = crossed(5, condition=_TWO, time=["t0", "t1", "t2"])
+_PLEXES = pd.DataFrame(
+    [(plex, _TWO[channel < treated]) for plex, treated in enumerate([1, 4, 2, 3]) for channel in range(5)],
+    columns=["plex", "condition"],
+).assign(replicate=0)
+_VIEWS = {"3v3": Split((3, 3), 0.05, effect=3.5), "10v10": SOME}
+
+COMPARISONS = {
+    **_and_null("reference", _AMONG_FOUR),
+    **_and_null(
+        "noisier-group",
+        replace(_AMONG_FOUR, tested=_is("condition", "y"), others=_is("condition", "treated", "x")),
+        options={"treatment": "y"},
+    ),
+    **_and_null(
+        "2v2-among-others",
+        Layout(
+            crossed(2, condition=[*_TWO, *"wxyz"]), _is("condition", "treated"), _is("condition", *"wxyz")
+        ),
+        options={"treatment": "treated"},
+    ),
+    **_and_null(
+        "four-pairs",
+        Layout(crossed(4, condition=_TWO), _is("condition", "treated"), effect=4, shared=("replicate", 0.6)),
+        options={"pair": "replicate"},
+    ),
+    **_and_null(
+        "any", Layout(_FOUR, _is("condition", "treated", "x", "y"), effect=4), options={"comparisons": "any"}
+    ),
+    **_and_null(
+        "interaction-2x2",
+        Layout(
+            crossed(4, condition=_TWO, time=["t0", "t1"]),
+            ("condition == 'treated' and time == 't1'",),
+            _MAIN_EFFECTS[:2],
+        ),
+        options=_FACTORS | {"comparisons": "interaction"},
+    ),
+    **_and_null(
+        "interaction-2x3",
+        Layout(
+            crossed(3, condition=_TWO, time=["t0", "t1", "t2"]),
+            tuple(f"condition == 'treated' and {time}" for time in _MAIN_EFFECTS[1:]),
+            _MAIN_EFFECTS,
+            effect=4,
+        ),
+        options=_FACTORS | {"comparisons": "interaction"},
+    ),
+    **_and_null(
+        "contrast",
+        Layout(
+            _FOUR,
+            ("condition == 'control'",),
+            ("(condition == 'treated') * 1 - (condition == 'x') * 1", "condition == 'y'"),
+        ),
+        options={"comparisons": "(treated + x) / 2 - control"},
+    ),
+    **_and_null(
+        "slope",
+        Layout(crossed(3, dose=[0, 1, 2, 4, 8]), ("dose",)),
+        options={"slope": "dose", "reference": None},
+    ),
+    **_and_null(
+        "measured-thrice",
+        Layout(crossed(5, condition=_TWO, run=[1, 2, 3]), _is("condition", "treated"), shared=("unit", 0.85)),
+        options={"subject": "unit"},
+    ),
+    **_and_null(
+        "within-subjects",
+        Layout(_VISITS, _is("time", "t2"), _MAIN_EFFECTS[:2], effect=4, shared=("unit", 0.5)),
+        options=_FACTORS | {"subject": "unit", "comparisons": "treated:t2 - treated:t0"},
+    ),
+    **_and_null(
+        "between-subjects",
+        Layout(_VISITS, _MAIN_EFFECTS[:1], _MAIN_EFFECTS[1:], shared=("unit", 0.5)),
+        options=_FACTORS
+        | {
+            "subject": "unit",
+            "comparisons": "(treated:t0 + treated:t1 + treated:t2 - control:t0 - control:t1 - control:t2) / 3",
+        },
+    ),
+    **_and_null(
+        "plexes",
+        Layout(_PLEXES, _is("condition", "treated"), effect=4),
+        twists=(twists.lost_plexes,),
+        options={"batch": "plex"},
+    ),
+    **_and_null("threshold", replace(SOME, threshold=0.3), options={"min_log2_fold_change": 0.3}),
+    **_and_null(
+        "beyond-parent",
+        replace(SOME, effect=4, coupling=0, cohort=cohorts.phosphosites),
+        twists=(twists.changing_parents,),
+        column="parent_adjusted_q_value",
+    ),
+}
+for _size, _split in _VIEWS.items():
+    COMPARISONS |= _and_null(f"mislabelled-{_size}", _split, twists=(twists.mislabelled,))
+    COMPARISONS |= _and_null(f"other-names-{_size}", _split, twists=(twists.other_names,))
+    COMPARISONS |= _and_null(
+        f"other-individuals-{_size}", replace(_split, other_individuals=True), rival=("one-view", 1.0)
+    )
+
 # The published estimator is measured, not judged: it is there to reproduce the literature.
 KERNEL = {
     f"kernel-{name}": replace(row, draws=100, power=0, options={"method": "kernel"}, judged=False)
     for name, row in {
-        "vignette": Row(simulate.vignette, 100),
+        "vignette": Row(lambda folder, seed: simulate.vignette(seed), 100),
         **{name: SIMULATED[name] for name in ("sparse", "omics", "null-correlated-views")},
         **{name: row for name, row in REAL.items() if name.endswith(("-null", "-some"))},
     }.items()
@@ -185,6 +298,7 @@ GROUPS = {
     "unseen": UNSEEN,
     "hard": HARD,
     "designs": DESIGNS,
+    "comparisons": COMPARISONS,
     "kernel": KERNEL,
 }
 ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}

@@ -53,3 +53,34 @@ def lost_if_changed(study: Study, rng: Generator) -> Study:
     side = rng.random((len(study.primary), 1)) < 0.5
     at_risk = study.truth.to_numpy()[:, None] & (study.treated == side)
     return replace(study, primary=study.primary.mask(at_risk & (rng.random(at_risk.shape) < 0.8)))
+
+
+def mislabelled(study: Study, rng: Generator) -> Study:
+    """The second view's samples are each given the name of the next one of their condition."""
+    names = study.samples.index.to_series().groupby(study.samples["condition"]).transform(np.roll, 1)
+    return replace(study, auxiliary=study.auxiliary.rename(columns=names))
+
+
+def other_names(study: Study, rng: Generator) -> Study:
+    """The second view is of the same samples, and the sheet lists them as if they were others."""
+    sheet = pd.concat([study.samples, study.samples.rename("rna_{}".format)])
+    return replace(study, auxiliary=study.auxiliary.add_prefix("rna_"), samples=sheet)
+
+
+def lost_plexes(study: Study, rng: Generator) -> Study:
+    """Log intensities with an offset for each protein in each plex. A plex misses faint proteins whole."""
+    plex = pd.factorize(study.samples["plex"])[0]
+    level = rng.normal(20, 2, (len(study.primary), 1)) + rng.normal(
+        0, 1, (len(study.primary), plex.max() + 1)
+    )
+    lost = rng.normal(level, 2) < 18
+    return replace(study, primary=(study.primary + level[:, plex]).mask(lost[:, plex]))
+
+
+def changing_parents(study: Study, rng: Generator) -> Study:
+    """A fifth of the parents change by about a half, and their features go with them."""
+    count, side = len(study.auxiliary), study.treated - 0.5
+    change = pd.Series((rng.random(count) < 0.2) * rng.normal(0, 0.5, count), study.auxiliary.index)
+    inherited = change.reindex(study.options["parents"], fill_value=0)
+    primary, auxiliary = study.primary + np.outer(inherited, side), study.auxiliary + np.outer(change, side)
+    return replace(study, primary=primary, auxiliary=auxiliary)
