@@ -6,15 +6,19 @@ from mvcars.design.plan import Plan
 from mvcars.model.dataset import Dataset
 from mvcars.model.design import Design
 from mvcars.model.errors import Fault, InputError
-from mvcars.model.findings import listed
+from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
 from mvcars.stats.arrays import Rows
 from mvcars.stats.fit import Fit
-from mvcars.stats.moderation import typical_variance
+from mvcars.stats.moderation import rough_variance, typical_variance
 from mvcars.stats.preparation import Prepared
 
 # Samples are comparable when no offset passes this share of the typical standard deviation.
 COMPARABLE = 0.1
+# One group sees far more features than another at this ratio.
+LOPSIDED = 1.25
+# The answer hangs on a centring that moves the typical feature by this many standard errors.
+TELLING_SHIFT = 1.5
 
 
 def chosen_normalization(centred: Prepared, design: Design, options: Options) -> str:
@@ -39,4 +43,34 @@ def control_rows(dataset: Dataset, plan: Plan, options: Options) -> Rows | None:
 
 
 def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
-    pass
+    """Ask, where the data cannot tell loading from biology and the answer hangs on it.
+
+    A lighter loading and a poorer pull-down both lose values and lower the rest. Loading moves all the features
+    alike, so that most changes gather at one value. Where they do not, no zero is more credible than another.
+    """
+    matrix, design = centred.matrix, plan.design
+    if options.normalize or matrix.counts or not centred.gaps.any():
+        return
+    members = design.membership * (matrix.columns >= 0)
+    members /= members.sum(1, keepdims=True).clip(1)
+    seen = members @ np.count_nonzero(~np.isnan(matrix.values), axis=0)[matrix.columns]
+    compared = np.flatnonzero(np.any([each.involved[: design.groups] for each in plan.hypotheses], axis=0))
+    if not len(compared) or seen[compared].max() < LOPSIDED * seen[compared].min():
+        return
+    poor, rich = compared[seen[compared].argmin()], compared[seen[compared].argmax()]
+    fit = Fit.of(matrix, centred.anchors, design)
+    change = fit.estimate(np.subtract(*np.eye(design.testable)[[rich, poor]]))
+    errors = np.sqrt(fit.overlap(change, change).sum(0) * rough_variance(fit.squares.sum(0), fit.df.sum(0)))
+    effects, errors = change.value[change.estimable], errors[change.estimable]
+    shift = (members[rich] - members[poor]) @ matrix.offsets
+    if len(effects) and shift > TELLING_SHIFT * np.median(errors) and np.mean(np.abs(effects) < errors) < 0.5:
+        cause = (
+            f"The samples of {quoted(plan.groups[poor])} have {seen[poor] / seen[rich]:.0%} as many values as "
+            f"those of {quoted(plan.groups[rich])}, and about {2**-shift:.0%} of their signal. The data cannot "
+            "tell whether that is loading or biology, and the result depends on it."
+        )
+        fix = (
+            "Set normalize to none if it is biology, as in a pull-down or an enrichment; to robust if the samples "
+            "should hold equal amounts; or to controls if feature_data marks features that do not change."
+        )
+        raise InputError(Fault(cause, fix, place="option normalize"))

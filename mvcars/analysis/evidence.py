@@ -22,6 +22,9 @@ from mvcars.stats.parents import Family, Parent, parent_statistics
 from mvcars.stats.ranking import Candidates, Ranking, rank
 from mvcars.stats.testing import Test, run_test
 
+# In standard errors.
+NEGLIGIBLE_BIAS = 0.1
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -113,7 +116,6 @@ def _candidates(
     covariates = [
         replace(each, values=each.values[tested]) for each in _covariates(study, hypothesis, evidence)
     ]
-    standardised = np.abs(test.effect.value) / np.sqrt(test.leverage * test.rank)
     return Candidates(
         t=evidence.t[tested],
         p=evidence.p[tested],
@@ -121,12 +123,26 @@ def _candidates(
         covariates=[each for each in covariates if np.fmax.reduce(each.values) > np.fmin.reduce(each.values)],
         signed=not (test.joint or test.least),
         absent=by_gaps[tested],
-        slight=((standardised < LEAST_GAIN) & ~by_gaps)[tested],
+        suspect=(_is_suspect(study, test) & ~by_gaps)[tested],
         families=_kin(families, tested),
         luck=Luck(len(tested), correlation.mean_square, correlation.df),
         loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
         p_if_wider=lambda factor, rows: test.p_if_wider(factor, tested[rows]),
     )
+
+
+def _is_suspect(study: FittedStudy, test: Test) -> Mask:
+    """Two artefacts move many features a little, which a learner would take for a pattern of change.
+
+    One is the assay's drift. The other is survival: a group that loses a feature's weak values is left with
+    its high ones, so that the feature seems to rise there.
+    """
+    slight = np.abs(test.effect.value) < LEAST_GAIN * np.sqrt(test.leverage * test.rank)
+    if not study.detection:
+        return slight
+    biases = study.detection.survival_bias(study.fit.mean, test.error**2 / test.leverage)
+    bias = (test.contrast.reshape(len(test.contrast), -1)[: len(biases)] * biases).sum(0)
+    return slight | (bias * np.sign(test.effect.value) > NEGLIGIBLE_BIAS * test.error)
 
 
 def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> list[Covariate]:
@@ -153,7 +169,7 @@ def _gap_covariates(study: FittedStudy, hypothesis: Hypothesis, test: Test) -> l
     weights = hypothesis.contrast[0, :groups]
     covariates = [Covariate("N", known * divide(np.ones(1), weights**2 @ divide(np.ones(1), seen)))]
     if study.detection:
-        covariates.append(Covariate("D", known * (weights @ divide(seen, possible)), is_change=True))
+        covariates.append(Covariate("D", known * (weights @ divide(seen, possible)).round(9), is_change=True))
     return covariates
 
 

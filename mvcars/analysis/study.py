@@ -22,6 +22,7 @@ from mvcars.stats.moderation import Variances, moderate
 from mvcars.stats.normalize import MIN_ANCHORS
 from mvcars.stats.parents import Family, fit_families, variance_predictors
 from mvcars.stats.preparation import Prepared, prepare
+from mvcars.stats.twins import find_twins
 from mvcars.stats.weights import sample_weights, subject_shrinkage
 
 
@@ -35,6 +36,9 @@ class FittedStudy:
     rows: Rows  # the primary rows that were fitted. They are the features of everything below
     fit: Fit
     families: dict[str, Family]
+    astray: dict[
+        str, dict[int, int]
+    ]  # each view's samples that were not used, and the samples that they match
 
     @property
     def design(self) -> Design:
@@ -146,15 +150,19 @@ def fit_study(
     # The complete rows come first, so that their blocks can share one projection.
     rows = np.flatnonzero(primary.informative)
     rows = rows[np.argsort(primary.gaps[rows] > primary.gaps[rows].min(), kind="stable")]
-    parents = []
+    parents, astray = [], {}
     for name, view in views.items():
-        parent = dataset.auxiliaries[name].parent_rows[rows]
-        parents.append((view.matrix, np.where(view.informative[parent], parent, -1)))
+        parent = dataset.auxiliaries[name].parent_rows
+        parent = np.where(view.informative[parent], parent, -1)
+        astray[name] = find_twins(
+            primary.matrix, primary.anchors, view.matrix, parent[primary.anchors], design
+        )
+        parents.append((view.matrix.without(list(astray[name])), parent[rows]))
     fit, families = fit_families(primary.matrix, rows, design, parents)
     if not fit.squares.any():
         raise _nothing_to_test()
     return FittedStudy(
-        dataset, plan, options, primary, views, rows, fit, dict(zip(views, families, strict=True))
+        dataset, plan, options, primary, views, rows, fit, dict(zip(views, families, strict=True)), astray
     )
 
 

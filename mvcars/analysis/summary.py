@@ -17,6 +17,7 @@ from mvcars.design.groups import group_names
 from mvcars.model.dataset import Dataset
 from mvcars.model.design import Hypothesis
 from mvcars.model.findings import Findings
+from mvcars.model.findings import quoted
 from mvcars.model.result import PRIMARY, Comparison, Result, best_first
 from mvcars.model.summary import (
     ONE_SIDED,
@@ -45,6 +46,7 @@ class Answer:
 
     table: pd.DataFrame
     summary: ComparisonSummary
+    warnings: list[str]
     contributions: list[Contribution]
     gene_sets: pd.DataFrame | None
 
@@ -96,7 +98,11 @@ def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None)
     if sets:
         gene_sets, summary["gene_sets"] = sets.test(hypothesis, table)
     return Answer(
-        table, summary, [_contribution(effect, ranking, alpha) for effect in ranking.effects], gene_sets
+        table,
+        summary,
+        _held_back(summary, ranking, alpha),
+        [_contribution(effect, ranking, alpha) for effect in ranking.effects],
+        gene_sets,
     )
 
 
@@ -127,7 +133,7 @@ def assemble(
             samples=_samples(study, hypothesis),
             inferred=inferred,
             calibration=calibration,
-            warnings=warnings,
+            warnings=[*warnings, *(text for some in answers for text in some.warnings)],
             provenance=provenance,
             comparisons=summaries,
         )
@@ -143,6 +149,16 @@ def assemble(
         contributions={each.summary["name"]: each.contributions for each in answers},
     )
     return Result(comparisons, diagnostics, study.dataset)
+
+
+def _held_back(summary: ComparisonSummary, ranking: Ranking, alpha: float) -> list[str]:
+    if not summary["bh_discoveries"] or ranking.least_q <= alpha:
+        return []
+    return [
+        f"In {quoted(summary['name'])} BH finds {summary['bh_discoveries']:,}, but the features move together, and "
+        "with so few samples their shared noise could give that much. No list is claimed at a false discovery "
+        f"rate under {ranking.least_q:.2g}."
+    ]
 
 
 def _contribution(effect: Effect, ranking: Ranking, alpha: float) -> Contribution:

@@ -24,6 +24,15 @@ def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
         *sheet_hints(study),
         *_imbalance(study),
     ]
+    for name, twins in study.astray.items():
+        if pairs := [
+            f"{study.plan.samples[one]} is like {study.plan.samples[twin]}" for one, twin in twins.items()
+        ]:
+            found.append(
+                f"These samples of the view {quoted(name)} match other samples of the primary view than their "
+                f"names say: {listed(pairs, 20)}. They may be mislabelled, or the same samples under other names. "
+                "Their values in that view were not used; give both views the same ids for the same samples."
+            )
     if weights is not None:
         bad = [f"{study.plan.samples[i]} ({weights[i]:.2g})" for i in np.argsort(weights) if weights[i] < 1]
         found.append(

@@ -112,6 +112,12 @@ class DetectionCurve:
         curve = cls(np.array(intercepts), slope, flakiness, np.exp(log_precision), centre, low)
         return curve if slope < FLAT else None
 
+    def survival_bias(self, level: Floats, variance: Floats) -> Floats:
+        """Groups by features: by how much the values that are seen exceed their mean. By Stein's lemma it is the
+        variance times the slope of the log chance of being seen."""
+        odds = self.intercepts[:, None] + self.slope * (level - self.centre)
+        return -self.slope * variance * special.expit(odds)
+
     def all_lost(self, level: Floats, flaky: Floats, sizes: Floats, groups: Mask) -> Floats:
         """The chance that these groups lose all their values, whose numbers are `sizes` (groups by features)."""
         odds = self.intercepts[groups, None] + self.slope * (level - self.centre) + self.flakiness * flaky
@@ -126,15 +132,17 @@ def absence_test(
 
     A feature's *chance* is that of losing those groups at the level that the null hypothesis implies. Few
     features could ever have a small one, so as a p-value it would be far too cautious (Tarone 1990). Summed
-    over every feature that could, it gives the number of absences at least as surprising that the null
-    expects. That number, over the number of absences, is the p-value that makes the FDR come out right.
+    over every feature that could, it gives the number of absences at least as surprising, and of the same sign,
+    that the null expects. Twice that, over the number of absences, is a p-value with which the FDR comes out
+    right.
     """
     involved = np.flatnonzero(contrast[: len(coverage.seen)])
     weights = contrast[involved]
     seen, possible, means = (
         each[involved][:, rows] for each in (coverage.seen, coverage.possible, coverage.means)
     )
-    empty, found, possibilities = seen == 0, [], []
+    empty, found = seen == 0, []
+    possibilities: dict[float, list[Floats]] = {1: [], -1: []}  # by the effect's sign
     # Either side as a whole, and any other set of groups on one side that some feature lacks.
     patterns = np.column_stack([weights < 0, weights > 0, empty[:, empty.any(0)]])
     for lost in np.unique(patterns, axis=1).T:
@@ -145,16 +153,19 @@ def absence_test(
         level = weights[~lost] @ means[~lost][:, able] / -lacking  # at which the contrast would be 0
         flaky = 1 - seen[~lost][:, able].sum(0) / possible[~lost][:, able].sum(0)
         sizes, groups = possible[lost][:, able], np.isin(np.arange(len(coverage.seen)), involved[lost])
-        possibilities.append(curve.all_lost(level - least / abs(lacking), flaky, sizes, groups))
+        chances = curve.all_lost(level - least / abs(lacking), flaky, sizes, groups)
+        possibilities[-np.sign(lacking)].append(chances)
         absent = empty[lost][:, able].all(0)
         chance = partial(curve.all_lost, flaky=flaky[absent], sizes=sizes[:, absent], groups=groups)
         falls = (_fall(chance, level[absent], curve.lowest, odds) * abs(lacking) for odds in (0.5, 0.025))
-        sign = np.full(absent.sum(), -np.sign(lacking))
-        found.append(np.stack([able[absent], possibilities[-1][absent], sign, *falls]))
-    places, chances, *rest = np.hstack(found)
-    ordered = np.sort(np.concatenate(possibilities))
-    expected = np.cumsum(ordered)[np.searchsorted(ordered, chances, "right") - 1]
-    return Absence(places.astype(np.intp), np.minimum(expected / max(len(places), 1), 1), *rest)
+        signs = np.full(absent.sum(), -np.sign(lacking))
+        found.append(np.stack([able[absent], chances[absent], signs, *falls]))
+    places, chances, signs, *bounds = np.hstack(found)
+    expected = np.empty(len(places))
+    for sign, some in possibilities.items():
+        ordered, own = np.sort(np.concatenate(some)), signs == sign
+        expected[own] = np.cumsum(ordered)[np.searchsorted(ordered, chances[own], "right") - 1]
+    return Absence(places.astype(np.intp), np.minimum(2 * expected / max(len(places), 1), 1), signs, *bounds)
 
 
 def any_absence(curve: DetectionCurve, coverage: Coverage, rows: Rows) -> Floats:

@@ -1,6 +1,6 @@
 """A view as the statistics read it: block by block, on the log scale, centred, in one order of samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,6 +40,11 @@ class Matrix:
     def samples(self) -> Rows:
         """The samples of the design that this view measured."""
         return np.flatnonzero(self.columns >= 0)
+
+    def without(self, samples: list[int]) -> "Matrix":
+        return replace(
+            self, columns=np.where(np.isin(np.arange(len(self.columns)), samples), -1, self.columns)
+        )
 
     def read(self, rows: Rows) -> Floats:
         """Centred log2 values, samples by features, with NaN where there is none."""

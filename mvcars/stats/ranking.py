@@ -16,6 +16,8 @@ from mvcars.stats.dependence import Luck
 MIN_FEATURES = 4 * FEATURES_PER_PART
 # With fewer residual degrees of freedom, as in 2v2, they show nothing of how the features move together.
 MIN_DF = 2.5
+# The level at which the learnt ranking is set against BH. It is fixed, so that no q-value depends on alpha.
+USUAL_ALPHA = 0.05
 # Where a boundary is traced along each covariate.
 TRACE = special.ndtr(np.linspace(-3, 3, 41))
 
@@ -30,7 +32,7 @@ class Candidates:
     covariates: Sequence[Covariate]
     signed: bool  # whether each of T's two tails has its own null law, so that a direction can be favoured
     absent: Mask  # tested by their missing values
-    slight: Mask  # with an effect too small to be gained over BH
+    suspect: Mask  # with an effect that an artefact could give, and so not to be gained over BH
     families: Rows  # a code common to the children of one parent
     luck: Luck
     loadings: Callable[[Rows], Floats] | None  # on the factors that T can be cleaned of
@@ -63,9 +65,7 @@ def rank(features: Candidates) -> Ranking:
     measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
     least_q = _least_q(features, luck.width_if_all_null(t[rows], measured))
     if reason := _nothing_to_learn(features):
-        flat = mixture.odds(sizes, np.zeros((len(mixture.SHAPES), 1), np.float32))
-        t_or = special.expit(-fdr.evidence(np.broadcast_to(flat, (len(flat), len(t))), t))
-        return Ranking(t_or, features.bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
+        return _as_bh(features, sizes, reason)
 
     model = _Model(features)
     training, response, null_width = model.basis(rows), t[rows], 1.0
@@ -94,6 +94,9 @@ def rank(features: Candidates) -> Ranking:
         nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
     q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width if features.signed else 1.0)
     t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
+    usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
+    if usual - found > np.sqrt(usual):  # more than the noise of a count
+        return _as_bh(features, sizes, "The learnt ranking found clearly less than the plain one")
     effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
     return Ranking(t_or, q, None, effects, least_q)
 
@@ -146,6 +149,12 @@ class _Model:
         return effects
 
 
+def _as_bh(features: Candidates, sizes: Floats, reason: str) -> Ranking:
+    flat = mixture.odds(sizes, np.zeros((len(mixture.SHAPES), 1), np.float32))
+    t_or = special.expit(-fdr.evidence(np.broadcast_to(flat, (len(flat), len(features.t))), features.t))
+    return Ranking(t_or, features.bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
+
+
 def _capped(odds: Floats) -> Floats:
     return odds / (1 + odds.sum(0) / np.float32(MOST_ODDS))
 
@@ -169,11 +178,11 @@ def _least_q(features: Candidates, width: float) -> float:
 
 
 def _with_floors(t_or: Floats, q: Floats, features: Candidates) -> tuple[Floats, Floats]:
-    """Take back the discoveries that would rest on the auxiliaries alone, or on a slight effect.
+    """Take back the discoveries that would rest on the auxiliaries alone, or on a suspect effect.
 
     No q-value is under a tenth of its p-value. T_OR is raised to match, so that the two keep one order.
     """
-    floor = np.where(features.slight, features.bh_q, features.p / 10)
+    floor = np.where(features.suspect, features.bh_q, features.p / 10)
     raised, order = floor > q, np.argsort(t_or)
     t_or = t_or.copy()
     t_or[raised] = np.interp(floor[raised], np.r_[q[order], 1], np.r_[t_or[order], 1])

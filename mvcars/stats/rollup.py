@@ -17,8 +17,8 @@ from mvcars.stats.moderation import moderated_variance
 
 # Residuals beyond this many standard deviations lose weight: Huber's constant for 95% efficiency.
 HUBER = 1.345
-# A protein is settled when a step moves none of its levels by more than this, in log2.
-SETTLED = 2e-3
+# A protein is settled when a step moves none of its levels by more than this share of its standard error.
+SETTLED = 0.02
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,9 @@ def _two_way(
     response, levels = response.copy(), np.zeros((proteins.parents, values.shape[1]))
     rows, own, used = np.arange(len(values)), np.arange(proteins.parents), weights
     for _ in until_settled("the rollup"):
-        fitted = divide(proteins.sum(used * (values - response[rows, None])), proteins.sum(used))
-        moving = np.abs(fitted - levels[own]).max(1) > SETTLED
+        total = proteins.sum(used)
+        fitted = divide(proteins.sum(used * (values - response[rows, None])), total)
+        moving = ((fitted - levels[own]) ** 2 * total).max(1) > SETTLED**2
         levels[own] = fitted
         left = values - fitted[proteins.parent]
         response[rows] = divide((used * left).sum(1), used.sum(1))

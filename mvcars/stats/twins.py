@@ -1,0 +1,62 @@
+"""Samples of a second view that are other samples of the primary view than their names say.
+
+U takes out the noise that a parent shares with its child, sample by sample. If the names do not pair the
+samples, that noise stays in U, U follows T, and the FDR breaks. The shared noise also gives such samples away:
+their residuals correlate with those of their true twin.
+"""
+
+import numpy as np
+
+from mvcars.model.design import Design
+from mvcars.stats.arrays import Floats, Rows, divide
+from mvcars.stats.constants import FEATURES_PER_PART
+from mvcars.stats.fit import Solved
+from mvcars.stats.matrix import Matrix
+
+# One sample's match is beyond chance at the first number of standard errors. That of all the suspects together
+# is a single test, so it needs only the second.
+CLEAR, LIKELY = 3.0, 2.0
+# Limits on work.
+MAX_FEATURES = 1500
+MAX_PRODUCTS = 2e9
+
+
+def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design: Design) -> dict[int, int]:
+    """For each sample of the view that is astray, the primary's sample that it matches. Samples are the design's.
+
+    `parents` are the view's rows for those `rows` of the primary, or -1.
+    """
+    _, distinct = np.unique(parents, return_index=True)  # siblings would repeat their parent's values
+    distinct = np.sort(distinct[parents[distinct] >= 0])
+    ours, theirs = primary.samples, view.samples
+    if len(distinct) < FEATURES_PER_PART or len(theirs) < 3:
+        return {}
+    wanted = max(min(MAX_FEATURES, MAX_PRODUCTS / len(ours) / len(theirs)), 4 * FEATURES_PER_PART)
+    distinct = distinct[:: int(np.ceil(len(distinct) / wanted))]
+    groups = Design(design.group, design.slope, design.covariates[:, :0])
+    x, z = _profiles(primary, rows[distinct], groups), _profiles(view, parents[distinct], groups)
+    similarity = z[theirs] @ x[ours].T
+    sign = np.sign(np.einsum("ij,ij,ij->", similarity, similarity, similarity))  # the views may be opposed
+    similarity *= sign
+    own = sign * np.einsum("if,if->i", z[theirs], x[theirs])
+    best, twin = similarity.max(1), ours[similarity.argmax(1)]
+
+    # Unrelated samples match and oppose each other alike, so the worst match shows what chance gives the best.
+    excess = best + similarity.min(1)
+    # Residuals of one group oppose each other, so the other groups give the spread.
+    unrelated = (
+        design.group[twin][:, None] != design.group[ours] if design.groups > 1 else similarity < best[:, None]
+    )
+    spread = np.sqrt(np.mean(similarity[unrelated] ** 2)) if unrelated.any() else np.inf
+    suspect = own < best / 2
+    together = excess[suspect].sum() > LIKELY * spread * np.sqrt(suspect.sum())
+    astray = suspect & (together | (excess > CLEAR * spread))
+    return dict(zip(theirs[astray].tolist(), twin[astray].tolist(), strict=True))
+
+
+def _profiles(matrix: Matrix, rows: Rows, design: Design) -> Floats:
+    """Residuals with every feature on one scale, and each sample's centred and of unit length."""
+    residuals = Solved.of(matrix, rows, design).residuals.astype(np.float32)
+    residuals = divide(residuals, np.sqrt((residuals**2).sum(0)))
+    residuals -= residuals.mean(1, keepdims=True)
+    return divide(residuals, np.sqrt((residuals**2).sum(1, keepdims=True)))
