@@ -9,7 +9,7 @@ import pandas as pd
 
 from benchmarks.scorecard.cohorts import Cohort, complete_proteins
 from mvcars.simulate import Study
-from mvcars.simulate.study import CONTROL, TREATED
+from mvcars.simulate.truth import CONTROL, TREATED
 from mvcars.stats.arrays import Floats, Mask
 
 EFFECT_SPREAD = 0.9  # standard errors

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from mvcars.cli import keys, libraries, serve
+from mvcars.cli import installing, keys, serve
 from mvcars.cli.demo import demo
 from mvcars.cli.example import example
 from mvcars.version import __version__
@@ -43,7 +43,7 @@ app = typer.Typer(
 for command in (example, demo, serve.serve, serve.api, serve.worker, keys.key):
     app.command()(command)
 app.add_typer(keys.app, name="keys")
-app.add_typer(libraries.app, name="libraries")
+app.add_typer(installing.app, name="libraries")
 
 
 def _print_version(wanted: bool) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from mvcars.cli import terminal
 from mvcars.cli.arguments import Request, takes_request
 from mvcars.cli.destinations import write_files, write_json
-from mvcars.cli.libraries import libraries_at
+from mvcars.cli.installing import libraries_at
 from mvcars.cli.wanted import Product, Wanted
 
 if TYPE_CHECKING:

@@ -100,18 +100,3 @@ class Dataset:
         sizes = len(primary.features), len(self.controls)
         repeated = tuple(self.understood["primary"].get("repeated_samples", ()))
         return Outline(self.sheet, primary.samples, others, *sizes, row_labels, self.likeness, repeated)
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """The comparison that a job's options ask for, checked against the sheet."""
-
-    reference: str
-    treatment: str
-    samples: tuple[str, ...]  # every sample in use in any view, sorted by id
-    treated: NDArray[np.bool_]  # for each of them
-    pairs: NDArray[np.intp] | None  # a code for each one's pair, from 0
-    covariates: NDArray[np.float64]  # samples by columns: batch indicators less one level, then numbers
-    normalize: str  # "robust", "none" or "controls"
-    left_out: dict[str, str]  # sample to reason
-    warnings: tuple[str, ...]

@@ -19,7 +19,7 @@ LIST_LIMITS = {
 }
 
 
-class _Model(BaseModel):
+class _Checked(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     @classmethod
@@ -40,7 +40,7 @@ class _Model(BaseModel):
         return Fault(f"{message}.", f"It means: {field.description}", place=f"option {name}")
 
 
-class ReadOptions(_Model):
+class ReadOptions(_Checked):
     """How to read the files."""
 
     scale: Scale = Field(
@@ -53,7 +53,7 @@ class ReadOptions(_Model):
     worksheet: str | None = Field(None, description="Which of a workbook's sheets holds the values.")
 
 
-class Options(_Model):
+class Options(_Checked):
     """What to compare, and how."""
 
     reference: str | None = Field(

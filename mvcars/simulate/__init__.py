@@ -5,7 +5,7 @@ from mvcars.simulate.examples import example, vignette
 from mvcars.simulate.posterior import oracle
 from mvcars.simulate.setting import Setting
 from mvcars.simulate.simulation import Simulation, draw
-from mvcars.simulate.study import Study
+from mvcars.simulate.truth import Study
 
 __all__ = [
     "Setting",

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from mvcars.simulate.study import Seed, Study
+from mvcars.simulate.truth import Seed, Study
 from mvcars.stats.arrays import Floats
 
 # Nuisance effects, in log2 units, are larger than the noise, so that an analysis that ignores them shows it.

@@ -5,7 +5,7 @@ import numpy as np
 from mvcars.simulate.designs import with_loading, with_missing
 from mvcars.simulate.setting import Setting
 from mvcars.simulate.simulation import draw
-from mvcars.simulate.study import Seed, Study
+from mvcars.simulate.truth import Seed, Study
 
 _EXAMPLE = Setting(features=5000, effect=2.8, coupling=1.5, factor_share=0.05)
 _SWITCHED = 6  # changed proteins that fall below detection in one condition

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from mvcars.simulate.setting import PROTEIN_LEVEL, RNA_LEVEL, Kind, Setting, kinds
-from mvcars.simulate.study import Seed, Study
+from mvcars.simulate.truth import Seed, Study
 from mvcars.stats.arrays import Floats
 
 _FACTORS = 5

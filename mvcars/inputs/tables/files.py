@@ -93,7 +93,7 @@ def _read_file(source: Source, expected: Expected, limits: Limits) -> Table:
         found = read_parquet(source, expected, limits)
         return found if isinstance(found, Table) else _read_frame(source.name, found, expected, limits)
     if magic == _ZIP:
-        from mvcars.inputs.tables.worksheets import read_workbook
+        from mvcars.inputs.tables.workbook import read_workbook
 
         return read_workbook(source, expected, limits)
     if magic == _HDF5:
