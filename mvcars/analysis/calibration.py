@@ -89,17 +89,18 @@ def _halves(count: int) -> list[Rows]:
     pool = range(1 - count % 2, count)
     if comb(len(pool), size) <= SPLITS_PER_CONDITION:
         return [np.array(half) for half in combinations(pool, size)]
-    rng, halves = np.random.default_rng(0), set[tuple[int, ...]]()
+    rng, halves = np.random.default_rng(0), dict[bytes, Rows]()
     while len(halves) < SPLITS_PER_CONDITION:
-        halves.add(tuple(np.sort(rng.choice(pool, size, replace=False))))
-    return [np.array(half) for half in sorted(halves)]
+        half = np.sort(rng.choice(pool, size, replace=False))
+        halves[half.tobytes()] = half
+    return list(halves.values())
 
 
 def _message(splits: int, hits: int, options: Options) -> str:
     if not splits:
         return (
             f"The groups are too small for the calibration check: a condition needs {2 * _fewest(options)} "
-            "samples, and more with covariates, to be split in two."
+            f"{'subjects' if options.subject else 'samples'}, and more with covariates, to be split in two."
         )
     counted = (
         f"{hits} of {splits} random splits within a condition gave any discovery; "

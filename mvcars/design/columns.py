@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mvcars.inputs.tables.numerals import parse_numbers
 from mvcars.inputs.tables.text import find_heading, from_strings
-from mvcars.model.findings import Findings, listed, quoted
+from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 
 # Columns or groups that a message offers to choose from.
 CHOICES = 30
@@ -42,7 +42,8 @@ def numbers(column: "pd.Series[str]", option: str, findings: Findings) -> NDArra
     parsed = parse_numbers(from_strings(column.tolist()))
     place = f"option {option}, column {quoted(column.name)}"
     if len(words := column[~np.isfinite(parsed.values)]):
-        cells = listed([f"{sample}: {cell}" for sample, cell in words.items()])
+        cells = listed([f"{sample}: {cell}" for sample, cell in words.iloc[:EXAMPLES].items()])
+        cells += f" and {len(words) - EXAMPLES:,} more" * (len(words) > EXAMPLES)
         instead = "batch" if option == "adjust" else "condition"
         fix = f"Correct these cells, or name the column in {instead} if it holds categories."
         findings.fault(f"The column must hold numbers, and these are not: {cells}.", fix, place=place)

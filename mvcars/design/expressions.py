@@ -8,7 +8,6 @@ factor   = ("+" | "-") factor | "(" sum ")" | group | number
 
 import math
 import re
-from collections import Counter
 from typing import NoReturn
 
 from mvcars.design.columns import CHOICES
@@ -20,8 +19,12 @@ MAX_LENGTH = 5000
 MAX_DEPTH = 30
 # Weights that sum to less than this share of their sizes cancel. It lets 0.333 stand for a third.
 CANCELLED = 1e-3
+# A weight under this share of them is the rounding error of terms that cancel.
+ROUNDING = 1e-12
 
-TOKEN = re.compile(r"[-+*/()]|(?:`[^`]*`|[^-+*/()`\s])+|`")
+TOKEN = re.compile(r"[-−+*/()]|(?:`[^`]*`|[^-−+*/()`\s]+)+|`")
+# What sets the terms apart, as people write them.
+BETWEEN_TERMS = re.compile(r"`[^`]*`|[()]|\s(?:[-−]|vs\.?)\s")
 NUMBER = re.compile(r"[0-9]+\.?[0-9]*|\.[0-9]+")
 EXAMPLE = "Write it like (A + B) / 2 - C, with backticks around a name that has spaces or signs: `MSI-H`."
 
@@ -43,7 +46,7 @@ class _Parser:
         self.text, self.groups, self.at = text, groups, 0
         if len(text) > MAX_LENGTH:
             self.refuse(f"It is longer than {MAX_LENGTH:,} characters.", "Shorten it.")
-        self.tokens = TOKEN.findall(text.replace("−", "-"))
+        self.tokens = ["-" if token == "−" else token for token in TOKEN.findall(text)]
 
     def refuse(self, cause: str, fix: str = EXAMPLE) -> NoReturn:
         raise InputError(Fault(cause, fix, place=f"option comparisons, {quoted(self.text)}"))
@@ -59,14 +62,13 @@ class _Parser:
         return token
 
     def contrast(self) -> Weights:
+        self.check_backticks()
         value = self.sum(0)
         if self.take("vs", "vs."):
             value = self.add(value, self.sum(0), -1)
         if self.peek():
             self.refuse(f"{quoted(self.peek())} was not expected after {quoted(self.peek(-1))}.")
-        weights = (
-            {group: weight for group, weight in value.items() if weight} if isinstance(value, dict) else {}
-        )
+        weights = value if isinstance(value, dict) else {}
         size, total = sum(map(abs, weights.values())), sum(weights.values())
         if not 1e-9 < size < 1e9:
             self.refuse("It compares no groups, or their weights are out of range.")
@@ -75,7 +77,20 @@ class _Parser:
                 f"The groups' weights sum to {total:g}, so it is a level and not a change.",
                 "Make them sum to 0, as in (A + B) / 2 - C.",
             )
-        return {group: weight - total * abs(weight) / size for group, weight in weights.items()}
+        return {group: w - total * abs(w) / size for group, w in weights.items() if abs(w) > ROUNDING * size}
+
+    def check_backticks(self) -> None:
+        """Where A+B is a group, as A and B are, (A+B) - (A+C) must not pass for B - C."""
+        terms = [term.strip() for term in BETWEEN_TERMS.split(self.text)]
+        pieces = dict.fromkeys([*terms, *" ".join(terms).split()])
+        if bare := [f"`{each}`" for each in pieces if written(each) != each and self.is_group(each)]:
+            self.refuse(
+                "It has a group's name with spaces or signs, which could be read as arithmetic.",
+                f"Put backticks around the name: {listed(bare)}. Or else put spaces around the signs.",
+            )
+
+    def is_group(self, name: str) -> bool:
+        return self.groups.find(name) is not None
 
     def sum(self, depth: int) -> Weights | float:
         value = self.product(depth)
@@ -85,20 +100,18 @@ class _Parser:
 
     def add(self, left: Weights | float, right: Weights | float, sign: int) -> Weights | float:
         if isinstance(left, dict) and isinstance(right, dict):
-            total: Weights = Counter(left)  # type: ignore[assignment]
-            for group, weight in right.items():
-                total[group] += sign * weight
-            return total
+            left.update({group: left.get(group, 0) + sign * weight for group, weight in right.items()})
+            return left
         if isinstance(left, dict) or isinstance(right, dict):
             self.refuse(
                 "It adds a number to a group.",
-                f"Use the groups {listed(self.groups.names, CHOICES)}. To test for a change of some size, "
-                "set min_log2_fold_change.",
+                f"Use the groups {listed(self.groups.names, CHOICES)}, with backticks around a number that "
+                "names one. To test for a change of some size, set min_log2_fold_change.",
             )
         return left + sign * right
 
     def product(self, depth: int) -> Weights | float:
-        value = self.factor(depth)
+        value, scale = self.factor(depth), 1.0
         while operator := self.take("*", "/"):
             other = self.factor(depth)
             if operator == "*" and not isinstance(value, dict):
@@ -109,8 +122,8 @@ class _Parser:
                 )
             if not math.isfinite(other) or (operator == "/" and not other):
                 self.refuse("It divides by zero, or has too large a number.")
-            value = _scaled(value, other if operator == "*" else 1 / other)
-        return value
+            scale *= other if operator == "*" else 1 / other
+        return _scaled(value, scale)
 
     def factor(self, depth: int) -> Weights | float:
         if depth > MAX_DEPTH:

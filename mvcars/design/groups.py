@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import pandas as pd
 
@@ -11,12 +11,9 @@ SEPARATOR = ":"
 # These come first, so that a pair of groups reads as "drug vs vehicle" when no reference is given.
 BASELINE = re.compile(
     r"controls?|ctrl?|ctl|wt|wild.?type|untreated|vehicle|dmso|mock|sham|placebo|none|normal|baseline|"
-    r"healthy|sed|sedentary",
+    r"healthy|sed|sedentary|before|pre",
     re.IGNORECASE,
 )
-# What labs call a channel that holds a mixture of all the samples. The second kind may be a real condition.
-POOL = re.compile(r"(.*[\W_])?(pool(ed|s)?|bridge|master.?mix|gis|irs)([\W_\d].*)?", re.IGNORECASE)
-PERHAPS_POOL = re.compile(r"(ref(erence)?|norm|mix|standard)([\W_]*(channel|sample))?[\W_\d]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,7 +26,8 @@ class Groups:
     @classmethod
     def of(cls, conditions: pd.DataFrame) -> "Groups":
         distinct = set(conditions.dropna().itertuples(index=False, name=None))
-        return cls(tuple(conditions), tuple(sorted(distinct, key=lambda cell: [*map(level_order, cell)])))
+        order = cache(_level_order)
+        return cls(tuple(conditions.columns), tuple(sorted(distinct, key=lambda cell: [*map(order, cell)])))
 
     @cached_property
     def names(self) -> list[str]:
@@ -59,14 +57,10 @@ def group_names(conditions: pd.DataFrame) -> "pd.Series[str]":
     return pd.Series(names, complete.index, dtype=object).reindex(conditions.index)
 
 
-def level_order(level: str) -> tuple[bool, list[str | float], str]:
+def _level_order(level: str) -> tuple[bool, list[str | float], str]:
     """Baselines first, and day2 before day10."""
     parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", level.casefold())
     return not BASELINE.fullmatch(level), [float(p) if at % 2 else p for at, p in enumerate(parts)], level
-
-
-def is_pool(cell: tuple[str, ...], in_every_batch: bool) -> bool:
-    return any(POOL.fullmatch(level) or (in_every_batch and PERHAPS_POOL.fullmatch(level)) for level in cell)
 
 
 def _spelling(name: str) -> str:

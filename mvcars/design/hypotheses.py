@@ -1,9 +1,9 @@
 """The comparisons that a job's options ask for, as contrasts of the groups."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import combinations, islice
 
 import numpy as np
@@ -13,11 +13,13 @@ from mvcars.design.expressions import Weights, parse_contrast
 from mvcars.design.groups import Groups
 from mvcars.model.design import Hypothesis, Kind
 from mvcars.model.errors import Fault, InputError
-from mvcars.model.findings import Findings, listed, quoted
+from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 from mvcars.model.options import Options
 
 MAX_COMPARISONS = 200
 MAX_GROUPS = 100
+# Characters, in all the expressions of a job.
+MAX_WRITTEN = 100_000
 
 
 @dataclass(frozen=True)
@@ -47,43 +49,51 @@ def named_groups(groups: Groups, options: Options) -> set[int]:
     return {group for group in named if group is not None}
 
 
-def questions(groups: Groups, options: Options, findings: Findings) -> list[Question]:
+def questions(
+    groups: Groups, sheet_order: Sequence[int], options: Options, findings: Findings
+) -> list[Question]:
+    """`sheet_order` has the groups as the sheet lists them. Comparisons with the reference follow it."""
     if len(groups.cells) < 2:
         cause = f"A comparison needs two conditions, and the samples in use have {listed(groups.names)}."
         findings.fault(cause, "Check the sheet's conditions and its sample ids.", place="option condition")
         return []
+
+    @cache
+    def requested(text: str) -> list[Question]:
+        return list(islice(_requested(text, groups, reference, sheet_order), MAX_COMPARISONS + 1))
+
     asked: list[Question] = []
-    reference = None
+    reference, earlier_faults = None, len(findings.faults)
     with findings.attempt():
         reference = _group(groups, "reference", options.reference)
         # Beside `comparisons`, a reference alone only says which way round the pairs are.
-        if options.treatment or not options.comparisons:
-            asked += islice(_against_reference(groups, reference, options), MAX_COMPARISONS + 1)
+        if options.treatment:
+            asked.append(_treatment_against(groups, reference, options.treatment))
+        elif not options.comparisons:
+            asked += requested("vs_reference")
     for name, text in _requests(options):
         with findings.attempt():
-            found = list(islice(_requested(text, groups, reference), MAX_COMPARISONS + 1))
+            found = requested(text)
             asked += [replace(found[0], name=name)] if name and len(found) == 1 else found
-        if len(asked) > MAX_COMPARISONS:
+        asked = list({(each.name, each.definition): each for each in asked}.values())
+        if len(asked) > MAX_COMPARISONS or len(findings.faults) - earlier_faults >= EXAMPLES:
             break
-    distinct = list({(each.name, each.definition): each for each in asked}.values())
     if len(asked) > MAX_COMPARISONS:
         cause = f"With {len(groups.cells):,} groups this asks for more than {MAX_COMPARISONS} comparisons."
-        fix = "Check that condition names the right column, and list the comparisons that you need."
+        fix = f"Check that {listed(groups.factors)} holds the conditions, and list the comparisons you need."
         findings.fault(cause, fix, place="option comparisons")
         return []
-    names = Counter([*(each.name for each in distinct), options.slope])
-    if repeated := [name for name, count in names.items() if count > 1]:
-        cause = f"Different comparisons are called {listed(repeated)}."
-        findings.fault(cause, "Give each its own name.", place="option comparisons")
-    return distinct
+    return asked
 
 
 def _requests(options: Options) -> list[tuple[str, str]]:
     """Each comparison's name, which may be empty, and its text. A name that repeats the text is none."""
     given = options.comparisons
-    pairs = given.items() if isinstance(given, dict) else (("", text) for text in given)
-    first = islice(pairs, MAX_COMPARISONS + 1)
-    return [("" if name == text else name.strip(), text.strip()) for name, text in first]
+    pairs = list(given.items()) if isinstance(given, dict) else [("", text) for text in given]
+    if sum(len(text) for _, text in pairs) > MAX_WRITTEN:
+        cause = f"The expressions have more than {MAX_WRITTEN:,} characters in all."
+        raise InputError(Fault(cause, "Shorten them, or divide them among jobs.", place="option comparisons"))
+    return [("" if name == text else name.strip(), text.strip()) for name, text in pairs]
 
 
 def _group(groups: Groups, option: str, name: str | None) -> int | None:
@@ -96,25 +106,33 @@ def _group(groups: Groups, option: str, name: str | None) -> int | None:
     return found
 
 
-def _against_reference(groups: Groups, reference: int | None, options: Options) -> Iterator[Question]:
-    treatment = _group(groups, "treatment", options.treatment)
+def _required(groups: Groups, reference: int | None) -> int:
     if reference is None:
         fix = f"Set reference to the baseline among {listed(groups.names, CHOICES)}, or give comparisons."
         raise InputError(Fault("The reference condition is not given.", fix, place="option reference"))
-    others = [group for group in range(len(groups.cells)) if group != reference]
-    if treatment == reference:
-        fix = f"Set treatment to another condition: {listed([groups.names[g] for g in others], CHOICES)}."
+    return reference
+
+
+def _treatment_against(groups: Groups, reference: int | None, name: str) -> Question:
+    treatment, reference = _group(groups, "treatment", name), _required(groups, reference)
+    if treatment is None or treatment == reference:
+        others = [name for group, name in enumerate(groups.names) if group != reference]
+        fix = f"Set treatment to another condition: {listed(others, CHOICES)}."
         raise InputError(Fault("The treatment is the reference.", fix, place="option treatment"))
-    return (_difference(groups, reference, group) for group in (others if treatment is None else [treatment]))
+    return _difference(groups, reference, treatment)
 
 
-def _requested(text: str, groups: Groups, reference: int | None) -> Iterator[Question]:
+def _requested(
+    text: str, groups: Groups, reference: int | None, sheet_order: Sequence[int]
+) -> Iterator[Question]:
     keyword = text.lower().replace(" ", "_").replace("-", "_")
-    if keyword == "all_pairs":
-        order = sorted(range(len(groups.cells)), key=lambda group: group != reference)
-        yield from (_difference(groups, *pair) for pair in combinations(order, 2))
-    elif keyword == "vs_reference":
-        yield from _against_reference(groups, reference, Options())
+    others = [group for group in sheet_order if group != reference]
+    if keyword == "vs_reference":
+        yield from (_difference(groups, _required(groups, reference), group) for group in others)
+    elif keyword == "all_pairs":
+        if reference is not None:
+            yield from (_difference(groups, reference, group) for group in others)
+        yield from (_difference(groups, *pair) for pair in combinations(sorted(others), 2))
     elif keyword in ("any", "interaction"):
         if len(groups.cells) > MAX_GROUPS:
             cause = f"There are {len(groups.cells):,} groups, and a model takes up to {MAX_GROUPS}."
@@ -148,9 +166,10 @@ def _interaction(groups: Groups, baseline: int) -> Question:
     if len(groups.factors) < 2:
         fix = "Give condition two columns, such as genotype and treatment."
         raise InputError(Fault("An interaction needs two factors.", fix, place="option comparisons"))
-    levels = np.array(groups.cells).T
-    additive = np.vstack([factor == np.unique(factor)[:, None] for factor in levels]).astype(float)
-    rows = np.linalg.svd(additive).Vh[np.linalg.matrix_rank(additive) :].round(12)
+    # The contrasts that are 0 for every such sum. `shared` counts the levels that two groups have in common.
+    shared = sum(factor == factor[:, None] for factor in np.array(groups.cells, object).T)
+    sizes, directions = np.linalg.eigh(np.asarray(shared, float))
+    rows = directions.T[sizes < 1e-9].round(12)
     if not len(rows):
         cause = f"The groups {listed(groups.names)} leave no interaction of {listed(groups.factors)} to test."
         fix = "It needs two levels of each factor in all four combinations."
@@ -163,6 +182,7 @@ def _interaction(groups: Groups, baseline: int) -> Question:
     # One coefficient: a difference of differences, in which the baseline is subtracted twice and so added.
     row = (rows[0] / (rows[0, baseline] or rows[0, rows[0].nonzero()[0][0]])).round(9)
     weights = {name: float(weight) for name, weight in zip(groups.names, row, strict=True) if weight}
-    added, subtracted = ([name for name in weights if weights[name] * sign > 0] for sign in (1, -1))
+    terms = {name: name if abs(w) == 1 else f"{abs(w):g} * {name}" for name, w in weights.items()}
+    added, subtracted = ([terms[name] for name in weights if weights[name] * sign > 0] for sign in (1, -1))
     formula = f"({' + '.join(added)}) - ({' + '.join(subtracted)})"
     return Question("interaction", "contrast", f"{definition}: {formula}", [weights])

@@ -7,9 +7,12 @@ of samples that are alike (`mvcars.inputs.samples.likeness`); here they are set 
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from statistics import median_low
 
+import pandas as pd
+
+from mvcars.design.columns import find_columns
 from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Column, sheet_columns
 from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.dataset import Alike, Outline
@@ -33,21 +36,41 @@ _SUBJECT = re.compile(
     r"|bio(logical)?rep(licate)?)(id)?"
 )
 _TECHNICAL = re.compile(r"(comment)?tech(nical)?(rep(licate)?)?")
+_BATCH = re.compile(r"(tmt)?(batch|plex|set|plate|mixture|lab|site|day|date|sex)(id|no|number)?")
 _COMBINE = "give them one id in the sheet's column `sample` and their own names in a column `run`"
 
-Groups = dict[str, object]  # sample to whatever sets its group apart
+Labels = dict[str, object]  # sample to whatever sets its group apart
+
+
+class _LazySheet(Mapping[str, Column]):
+    """Converts only the columns that are asked for: a clinical sheet has hundreds."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame = frame
+        self._columns: dict[str, Column] = {}
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns |= sheet_columns(self.frame[[name]])
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.frame.columns)
+
+    def __len__(self) -> int:
+        return self.frame.shape[1]
 
 
 def check_independence(
     outline: Outline, options: Options, samples: list[str], group_of: Mapping[str, object], findings: Findings
 ) -> None:
     """Refuse copies and technical replicates among the `samples` in use, unless the options declare them."""
-    sheet = sheet_columns(outline.sheet)
+    sheet = _LazySheet(outline.sheet)
     used = set(samples).intersection(outline.samples)
-    slope = _groups(outline, sheet, (options.slope,))
+    slope = _labels(sheet, (options.slope,))
     designed = len({slope[sample] for sample in used}) <= MOST_LEVELS
-    groups: Groups = {sample: (group_of[sample], designed and slope[sample]) for sample in slope}
-    subjects = _groups(outline, sheet, (options.subject,)) if options.subject else None
+    groups: Labels = {sample: (group_of[sample], designed and slope[sample]) for sample in slope}
+    subjects = _labels(sheet, (options.subject,)) if options.subject else None
     marks = [name for name in sheet if _SUBJECT.fullmatch(squeezed(name))]
 
     compared = {groups[sample] for sample in used}
@@ -72,8 +95,8 @@ def check_independence(
         return
 
     # Samples that share a batch are expected to be alike, and the model takes that out.
-    batches = _groups(outline, sheet, options.batch)
-    cells: Groups = {sample: (group, batches[sample]) for sample, group in groups.items()}
+    batches = _labels(sheet, options.batch if present else ())
+    cells: Labels = {sample: (group, batches[sample]) for sample, group in groups.items()}
     replicates = _replicates(outline, present, cells, used, [sheet[name] for name in marks])
     if subjects:
         # A subject's own comparison still takes its samples in one group as independent.
@@ -104,26 +127,24 @@ def check_independence(
         ][:1]
 
 
-def _groups(outline: Outline, sheet: dict[str, Column], names: tuple[str | None, ...]) -> Groups:
-    header = list(sheet)
-    found = (header.index(name) if name in sheet else find_heading(header, [name]) for name in names if name)
-    columns = [sheet[header[at]] for at in found if at is not None]
-    return {sample: tuple(column[sample] for column in columns) for sample in outline.sheet.index.tolist()}
+def _labels(sheet: _LazySheet, names: tuple[str | None, ...]) -> Labels:
+    columns = [sheet[name] for name in find_columns(sheet.frame, "", names, Findings())]
+    return {sample: tuple(column[sample] for column in columns) for sample in sheet.frame.index.tolist()}
 
 
-def _share(groups: Groups | Column, alike: Alike) -> bool:
+def _share(groups: Labels | Column, alike: Alike) -> bool:
     return len({groups[sample] for sample in alike.samples}) == 1
 
 
-def _repeats(column: Column, groups: Groups, used: set[str]) -> bool:
+def _repeats(column: Column, groups: Labels, used: set[str]) -> bool:
     places = [(groups[sample], column[sample]) for sample in used if column[sample] is not None]
     return len(set(places)) < len(places)
 
 
-def _column_of_runs(sheet: dict[str, Column], groups: Groups, used: set[str]) -> str | None:
+def _column_of_runs(sheet: _LazySheet, groups: Labels, used: set[str]) -> str | None:
     """The column `sample`, if it gives one name to runs that reading could not combine."""
     at = find_heading(sheet, SAMPLE_HEADINGS)
-    if at is None or not _repeats(column := list(sheet.values())[at], groups, used):
+    if at is None or not _repeats(column := sheet[list(sheet)[at]], groups, used):
         return None
     # Some sheets give the group's name as the sample, and number its replicates in another column.
     names_groups = len({(groups[sample], column[sample]) for sample in used}) == len(
@@ -132,7 +153,7 @@ def _column_of_runs(sheet: dict[str, Column], groups: Groups, used: set[str]) ->
     return None if names_groups and find_heading(sheet, ("replicate", "rep")) is not None else list(sheet)[at]
 
 
-def _column_of_repeats(sheet: dict[str, Column], groups: Groups, used: set[str]) -> str | None:
+def _column_of_repeats(sheet: _LazySheet, groups: Labels, used: set[str]) -> str | None:
     """A column that numbers technical replicates, if a group has both a first and a second."""
     for name in filter(lambda name: _TECHNICAL.fullmatch(squeezed(name)), sheet):
         numbered = {(groups[sample], sheet[name][sample]) for sample in used}
@@ -142,7 +163,7 @@ def _column_of_repeats(sheet: dict[str, Column], groups: Groups, used: set[str])
 
 
 def _replicates(
-    outline: Outline, sets: list[Alike], groups: Groups, used: set[str], marks: list[Column]
+    outline: Outline, sets: list[Alike], groups: Labels, used: set[str], marks: list[Column]
 ) -> list[Alike]:
     """The sets that stand out inside a group. One that crosses groups is a batch or a pair."""
     sizes = Counter(groups[sample] for sample in used)
@@ -173,11 +194,11 @@ def _replicates(
     return list(filter(stands_out, suspects))
 
 
-def _tally(column: Column, groups: Groups) -> Counter[object]:
+def _tally(column: Column, groups: Labels) -> Counter[object]:
     return Counter((group, column[sample]) for sample, group in groups.items())
 
 
-def _names_just(alike: Alike, column: Column, groups: Groups, tally: Counter[object]) -> bool:
+def _names_just(alike: Alike, column: Column, groups: Labels, tally: Counter[object]) -> bool:
     """Whether a column gives these samples a label that no other sample of their group has."""
     first = alike.samples[0]
     labelled = column[first] is not None and _share(column, alike)
@@ -189,22 +210,34 @@ def _named(sets: list[Alike], used: set[str]) -> str:
     return f"{shown}; and {len(sets) - 2 * EXAMPLES:,} more sets" if len(sets) > 2 * EXAMPLES else shown
 
 
-def _fix(replicates: list[Alike], sheet: dict[str, Column], groups: Groups, options: Options) -> str:
+def _fix(replicates: list[Alike], sheet: _LazySheet, groups: Labels, options: Options) -> str:
     if options.subject or options.pair:
         return (
             f"If they are runs of one sample, {_COMBINE}. If they are independent, set subject to a column "
             "that is different for every sample."
         )
+    # Only its heading tells a batch from a column that numbers each group's animals.
+    for name in filter(lambda name: _BATCH.fullmatch(squeezed(name)), sheet if replicates else ()):
+        column = sheet[name]
+        crosses_groups = len({column[each.samples[0]] for each in replicates}) < len(replicates)
+        if crosses_groups and all(
+            _names_just(e, column, groups, _tally(column, groups)) for e in replicates[:EXAMPLES]
+        ):
+            return (
+                f"The column {quoted(name)} sets them apart. If it is a batch, set batch to {quoted(name)}. "
+                "If they come from one animal, patient or culture, set subject to a column that names it."
+            )
     # A column can be the subject only if no two sets share a label: `replicate` may start at 1 in each group.
-    fitting = [
+    first = sheet.frame.loc[[sample for each in replicates[:EXAMPLES] for sample in each.samples]]
+    fitting = (
         name
-        for name, column in sheet.items()
+        for name in first.columns[first.nunique() == len(replicates[:EXAMPLES])]
         if replicates
-        and len({column[each.samples[0]] for each in replicates}) == len(replicates)
-        and all(_share(column, each) for each in replicates)
-        and _names_just(replicates[0], column, groups, _tally(column, groups))
-    ]
-    example = f", such as {quoted(fitting[0])}" if fitting else ""
+        and len({sheet[name][each.samples[0]] for each in replicates}) == len(replicates)
+        and all(_share(sheet[name], each) for each in replicates)
+        and _names_just(replicates[0], sheet[name], groups, _tally(sheet[name], groups))
+    )
+    example = next((f", such as {quoted(name)}" for name in fitting), "")
     return (
         f"Set subject to a column that names each sample's animal, patient or culture{example}; or, if they "
         f"are runs of one sample, {_COMBINE}. If a factor such as sex or plex explains it, set batch to "

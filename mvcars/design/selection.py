@@ -1,6 +1,8 @@
 """Which samples enter the model, and why the others do not."""
 
 from collections.abc import Iterable
+from copy import copy
+from typing import Any
 
 import pandas as pd
 
@@ -13,9 +15,9 @@ class Selection:
     """The sheet's samples, sorted by id. A sample keeps the first reason for which it was left out."""
 
     def __init__(self, outline: Outline, options: Options, findings: Findings) -> None:
-        self.in_use = outline.sheet.index.sort_values()
+        self.in_use = outline.sheet.index.astype(object).sort_values()
         self.left_out: dict[str, str] = {}
-        self._primary = pd.Index(outline.samples)
+        self._primary = list(outline.samples)
         excluded = {sample.strip() for sample in options.exclude_samples}
         if unknown := sorted(excluded.difference(self.in_use.tolist())):
             fix = f"Use the sheet's ids: {listed(outline.sheet.index)}."
@@ -24,21 +26,24 @@ class Selection:
         measured = set(outline.samples).union(*outline.auxiliary_samples.values())
         self.leave_out(set(self.in_use.tolist()) - measured, "no values in any view")
 
+    def copy(self) -> "Selection":
+        other = copy(self)
+        other.left_out = dict(self.left_out)
+        return other
+
     @property
     def in_primary(self) -> pd.Index:
         return self.in_use[self.in_use.isin(self._primary)]
 
     def leave_out(self, samples: Iterable[str], reason: str) -> None:
         if samples := list(samples):
-            gone = self.in_use.isin(samples)
-            self.left_out |= dict.fromkeys(self.in_use[gone].tolist(), reason)
-            self.in_use = self.in_use[~gone]
+            self._drop(pd.Series("", samples), reason)
 
     def require(self, cells: pd.DataFrame) -> None:
         """Leave out the samples that lack a value in one of these columns."""
         empty = cells.isna()
-        for name in empty.columns[empty.any()]:
-            self.leave_out(cells.index[empty[name]], f"no {name} in the sheet")
+        if (lacking := empty.any(axis=1)).any():
+            self._drop(empty[lacking].idxmax(axis=1), "no {} in the sheet")
 
     def require_partners(self, pairs: "pd.Series[str]") -> None:
         alone = ~pairs[self.in_use].duplicated(keep=False)
@@ -48,7 +53,15 @@ class Selection:
 
     def keep_groups(self, group: "pd.Series[str]", kept: Iterable[str], reason: str) -> None:
         """`reason` has a place for the name of the sample's group."""
-        others = group[self.in_use]
-        others = others[~others.isin(list(kept))]
-        self.left_out |= {str(sample): reason.format(name) for sample, name in others.items()}
-        self.in_use = self.in_use.difference(others.index)
+        self._drop(group[~group.isin(list(kept))], reason)
+
+    def losses(self, samples: set[str]) -> str:
+        """For a message: which of these were left out, and why."""
+        lost = [f"{sample} ({why})" for sample, why in self.left_out.items() if sample in samples]
+        return f", after leaving out {listed(lost)}" if lost else ""
+
+    def _drop(self, details: "pd.Series[Any]", reason: str) -> None:
+        gone = self.in_use.isin(details.index)
+        samples = self.in_use[gone]
+        self.left_out |= dict(zip(samples, map(reason.format, details[samples]), strict=True))
+        self.in_use = self.in_use[~gone]

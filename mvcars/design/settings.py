@@ -1,5 +1,6 @@
 """Options that cannot work together, or on this dataset, whatever its sheet says."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from mvcars.inputs.tables.text import find_heading
@@ -53,6 +54,9 @@ def rollup_column(labels: Sequence[str], name: str, findings: Findings) -> str:
 
 
 def check_hypotheses(hypotheses: Sequence[Hypothesis], options: Options, findings: Findings) -> None:
+    if repeated := [name for name, count in Counter(h.name for h in hypotheses).items() if count > 1]:
+        cause = f"Different comparisons are called {listed(repeated)}."
+        findings.fault(cause, "Give each its own name.", place="option comparisons")
     if options.method == "kernel" and (
         names := [h.name for h in hypotheses if h.kind in ("contrast", "joint")]
     ):

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mvcars import InputError
 from mvcars.inputs.source import Source
 
 SAMPLES = ["c-1", "c-2", "c-3", "t-1", "t-2", "t-3"]
@@ -39,18 +38,6 @@ def save(tmp_path):
         return Source(name, path)
 
     return saved
-
-
-@pytest.fixture
-def refusal():
-    """Gives the message of the InputError that a call must raise."""
-
-    def message(function, *arguments, **keywords):
-        with pytest.raises(InputError) as raised:
-            function(*arguments, **keywords)
-        return str(raised.value)
-
-    return message
 
 
 @pytest.fixture
