@@ -7,13 +7,13 @@ import { SheetEditor } from "./sheet-editor.js";
 const form = document.getElementById("revision");
 const editor = new SheetEditor(document.getElementById("editor"));
 
-editor.open(JSON.parse(form.dataset.sheet), { resume: true });
+editor.open(JSON.parse(form.dataset.sheet));
 onSubmit(form, async () => {
   say(form, "Saving…");
   const name = document.getElementById("study-name").value.trim();
   const answer = await send(`${form.action}?${new URLSearchParams({ name })}`, { body: editor.toFile() });
   say(form, "");
   if (answer.faults) return showFaults(form, answer.faults);
-  editor.forget();
+  sessionStorage.clear();
   location.assign(answer.location);
 });

@@ -35,28 +35,21 @@ export class SheetEditor {
     return this.#rows.every((row) => row.used);
   }
 
-  /** Start from the server's sheet or, with `resume`, from what was last typed for the same samples. */
-  open({ samples, columns }, { resume }) {
-    this.#storageKey = `${location.pathname} ${JSON.stringify(samples.toSorted())}`;
-    const typed = resume && JSON.parse(sessionStorage.getItem(this.#storageKey));
-    const rowOf = (sample, at) => ({
-      sample,
-      used: true,
-      cells: columns.map(([, cells]) => cells[at] ?? ""),
-    });
-    this.#columns = typed ? typed.columns : columns.map(([name]) => name);
-    this.#rows = typed ? typed.rows : samples.map(rowOf);
+  /** Show the server's sheet, with whatever was typed over these samples of the same `source` before. */
+  open({ samples, columns }, source = "") {
+    this.#storageKey = `${location.pathname} ${source}`;
+    const typed = JSON.parse(sessionStorage.getItem(this.#storageKey));
+    const known = new Map(typed?.rows.map((row) => [row.sample, row]));
+    const given = new Map(columns);
+    this.#columns = samples.some((sample) => known.has(sample)) ? typed.columns : [...given.keys()];
+    const cellsAt = (at) => this.#columns.map((name) => given.get(name)?.[at] ?? "");
+    this.#rows = samples.map((sample, at) => known.get(sample) ?? { sample, used: true, cells: cellsAt(at) });
     this.root.hidden = false;
     this.#draw();
   }
 
   close() {
     this.root.hidden = true;
-  }
-
-  /** The next study may have the same sample names and other conditions. */
-  forget() {
-    sessionStorage.removeItem(this.#storageKey);
   }
 
   toFile() {

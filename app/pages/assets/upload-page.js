@@ -34,8 +34,9 @@ form.addEventListener("change", ({ target }) => {
   preview();
 });
 editButton.addEventListener("click", () => {
+  const { name, lastModified } = slots.files.get("samples");
   slots.hold("samples", undefined);
-  editor.open(sheetOfFile, { resume: false });
+  editor.open(sheetOfFile, `${name} ${lastModified}`);
   suggested = false;
   editButton.hidden = true;
   editor.table.querySelector("input").focus();
@@ -78,7 +79,7 @@ async function showPreview() {
   sheetOfFile = slots.files.has("samples") ? answer.sheet : null;
   editButton.hidden = !sheetOfFile;
   if (answer.sheet && !slots.files.has("samples") && !editor.isOpen) {
-    editor.open(answer.sheet, { resume: true });
+    editor.open(answer.sheet);
     suggested = true;
     if (!editor.usesEverySample) await showPreview();
   }
@@ -103,8 +104,8 @@ async function save() {
   const answer = await upload(form.action, sent);
   if (!answer) return;
   if (answer.location) {
-    editor.forget();
-    sessionStorage.removeItem(studyName.id);
+    // The next study may have the same sample names and other conditions.
+    sessionStorage.clear();
     idle("");
     return location.assign(answer.location);
   }

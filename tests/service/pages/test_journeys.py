@@ -105,7 +105,8 @@ def test_from_a_table_with_no_sheet_to_the_report(page, service, lab):
     expect(page.get_by_label("day of ko_3")).to_have_value("tue")
 
     page.reload()
-    drop(page, {"proteins.csv": frame.to_csv()}, "[data-slot=primary]")
+    drop(page, {"proteins.csv": frame.assign(blank=20.5).to_csv()}, "[data-slot=primary]")
+    page.get_by_label("Use blank").uncheck()
     expect(page.locator("#account-primary")).to_contain_text("300 features in 6 samples")
     expect(page.locator("#editor .chips li")).to_have_text(["ctrl 3", f"{MARKUP} 3"])
     expect(page.get_by_label("Name of the study")).to_have_value(MARKUP)
