@@ -28,7 +28,8 @@ from mvcars.jobs.store import open_store
 from mvcars.jobs.wakeups import celery_app, wake
 
 BODIES_AT_ONCE = 64
-LOOKUPS_AT_ONCE = 4
+# A poll waits for whatever else this process has in hand, so it takes up few records at once.
+LOOKUPS_AT_ONCE = 3
 
 
 class Service:

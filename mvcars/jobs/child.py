@@ -38,7 +38,7 @@ Progress = Callable[[str, float], None]
 
 # When the cores are all busy, a child gives way to the API and Redis. Once its call has used this much
 # CPU time it gives way to short calls too. That cannot be undone, so it is replaced afterwards.
-NICENESS, LONG_NICENESS, LONG_SECONDS = 2, 12, 2.0
+NICENESS, LONG_NICENESS, LONG_SECONDS = 5, 15, 2.0
 # Allocators keep what a large call has freed. A child that is left bigger than this is replaced.
 IDLE_BYTES = 500_000_000
 # How soon a call that is past its time or memory is stopped.

@@ -73,7 +73,8 @@ def test_a_full_redis_still_serves_reads_and_deletes(troubled, admin, files):
     computing.suspend()
     running, queued, unwanted = (client.submit(kept, reference="control")["id"] for _ in range(3))
     troubled.when(running, "running")
-    admin.config_set("maxmemory-policy", "noeviction", "maxmemory", 1)
+    admin.config_set("maxmemory-policy", "noeviction")
+    admin.config_set("maxmemory", 1)
     computing.resume()
     troubled.start_api()
 
