@@ -72,6 +72,7 @@ def run_worker(settings: Settings) -> None:
         requires = ("celery.worker.components:Pool",)
 
         def start(self, worker: Any) -> None:
+            warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about an option that mvcars sets
             sweeper.start()
             relief.start()
 
@@ -92,7 +93,6 @@ def run_worker(settings: Settings) -> None:
     _on(signals.worker_shutting_down, begin_stopping)
     _on(signals.worker_shutdown, finish_stopping)
     warnings.simplefilter("ignore", SecurityWarning)  # as root, it advises an option that mvcars lacks
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # about an option that mvcars sets
     logs.log.info("worker_starting", worker=name, jobs_at_once=settings.workers)
     app.Worker(
         hostname=name,

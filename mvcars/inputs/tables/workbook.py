@@ -65,6 +65,6 @@ def _check_archive(source: Source, limits: Limits) -> int:
                         piece.count(b' t="e"') for piece in iter(partial(xml.read, PIECE_BYTES), b"")
                     )
             return errors
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, UnicodeError) as error:
         fix = "Save it again as xlsx with no password, or as CSV."
         raise InputError(Fault(f"The workbook is damaged ({error}).", fix, source.name)) from None
