@@ -171,7 +171,8 @@ def _further_tests(result: Result) -> str:
         sentences.append(
             f"Each gene set with {least} or more tested genes was scored in each sample by the mean of its "
             "genes’ standardised values. The scores were tested in the same linear model, which allows for "
-            f"correlation between genes, and the BH procedure found {found} sets. These were ranked by how "
+            "correlation between genes. A set also had to pass with its strongest protein capped. "
+            f"The BH procedure found {found} sets. These were ranked by how "
             "far their genes’ mean z-score led the other genes’, and a set was folded into a higher one "
             "that held most of its leading genes."
         )
