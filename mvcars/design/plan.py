@@ -79,7 +79,7 @@ def _study_groups(
     options: Options,
     findings: Findings,
 ) -> Groups:
-    """The groups that the primary view has, less the pooled reference channels."""
+    """The groups that the primary view has, less the pools."""
     samples = selection.in_primary
     groups = Groups.of(conditions.loc[samples])
     if len(set(groups.names)) < len(groups.names):
@@ -93,8 +93,8 @@ def _study_groups(
     pools -= named_groups(groups, options) if pools else set()
     if pools and len(groups.cells) - len(pools) >= 2:
         findings.warnings.append(
-            f"The samples of {listed([groups.names[at] for at in sorted(pools)])} were taken for pooled "
-            "reference channels, and left out. To test them, name the condition in a comparison."
+            f"The samples of {listed([groups.names[at] for at in sorted(pools)])} were taken for a pooled "
+            "reference, and left out. To test them, name the condition in a comparison."
         )
         groups = groups.only(set(range(len(groups.cells))) - pools)
         selection.keep_groups(group, groups.names, "a pooled reference ({})")

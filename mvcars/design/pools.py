@@ -1,6 +1,7 @@
-"""Pooled reference channels, as TMT studies put in each plex.
+"""Pools: the reference channel of each TMT plex, and quality-control runs.
 
 A pool is one mixture measured again and again: it is no condition, and has none of the biological variance.
+Mixed from the study's own samples, it also repeats their noise, so that it cannot serve as an auxiliary.
 """
 
 import re
@@ -10,10 +11,10 @@ import pandas as pd
 from mvcars.design.groups import Groups
 
 # A pool's name is made of these words and numbers alone, so that `siRNA pool` and `IRS1 KO` are conditions.
-SURE = {"pool", "pools", "pooled", "bridge", "bridging", "mastermix"}
+SURE = {"pool", "pools", "pooled", "bridge", "bridging", "mastermix", "qc"}
 # These may also name a condition. They are a pool only where each batch has a channel or two of them.
 LIKELY = {"ref", "reference", "norm", "mix", "standard", "gis", "irs"}
-FILLERS = {"channel", "sample", "internal", "global", "common", "master", "qc", "plex", "tmt", "set"}
+FILLERS = {"channel", "sample", "internal", "global", "common", "master", "plex", "tmt", "set"}
 MOST_CHANNELS = 2
 
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]")

@@ -198,6 +198,7 @@ def test_other_groups_never_stop_a_comparison(others, options, cause):
     [
         ("Pool", 1, True),
         ("pooled_QC2", 3, True),
+        ("QC", 3, True),
         ("MasterMix", 1, True),
         ("Ref", 1, True),
         ("GIS", 2, True),

@@ -72,11 +72,11 @@ def test_plexes_with_pooled_channels_and_proteins_that_a_plex_missed():
 
 
 def test_replicates_in_a_group_that_is_not_compared_do_not_stop_the_job():
-    sheet = crossed(6, condition="a b QC")
+    sheet = crossed(6, condition="a b c")
     sheet["vial"] = [*range(12), 12, 12, 13, 13, 14, 14]
     result = analyze(measure(sheet, noise=0.03, vial=0.3), sheet, reference="a", treatment="b")
     assert list(result.summary["samples"]["groups"]) == ["a", "b"]
-    assert "not compared ('QC') were left out" in result.summary["warnings"][0]
+    assert "not compared ('c') were left out" in result.summary["warnings"][0]
 
 
 def calibration(values, sheet, **options):
