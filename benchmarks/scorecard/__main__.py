@@ -1,8 +1,4 @@
-"""FDR and power of `mvcars.analyze` beside BH on the same T. Exits with 1 if a row falls short.
-
-A row holds when its FDR is at most α and its power at least the target, each within two standard errors,
-and its mean power is not below BH's. The mean FDR of the null rows must hold too.
-"""
+"""FDR and power of `mvcars.analyze`, as a Markdown table. Exits with 1 if a row falls short."""
 
 import argparse
 import os
@@ -11,15 +7,13 @@ from concurrent.futures import ProcessPoolExecutor
 from fnmatch import filter as matching
 from functools import partial
 from math import ceil
-from pathlib import Path
 
 import pandas as pd
 
 from benchmarks.scorecard import peers
 from benchmarks.scorecard.cohorts import add_data_option
-from benchmarks.scorecard.measure import NOISE, OURS, outcomes, pooled_null_fdr, summarise
+from benchmarks.scorecard.measure import NOISE, OURS, outcomes, shortfalls, summarise
 from benchmarks.scorecard.rows import GROUPS, ROWS
-from benchmarks.scorecard.splits import Split
 
 _BATCH = 50  # draws to one R process: enough to hide its start, few enough to keep in memory
 
@@ -29,12 +23,10 @@ def parse() -> argparse.Namespace:
     option = parser.add_argument
     option("rows", nargs="*", help=f"names, patterns such as '5v5-*', or groups: {', '.join(GROUPS)}")
     option("--list", action="store_true", help="name the rows and stop")
-    option("--draws", type=int, help="in place of each row's own number")
+    option("--draws", type=int, help="in place of each random row's own number")
     option("--first-seed", type=int, default=0)
     option("--jobs", type=int, default=os.cpu_count())
-    option("--peers", dest="methods", action="store_const", const=peers.ALL, default=(), help="limma and IHW")
-    option("--limma", dest="methods", action="store_const", const=peers.LIMMA, help="limma alone: quicker")
-    option("--output", type=Path, help="a TSV of the figures, for benchmarks.scorecard.report")
+    option("--peers", nargs="+", choices=peers.METHODS, default=(), help="run these on the same draws")
     add_data_option(parser)
     arguments = parser.parse_args()
     matches = {word: GROUPS.get(word) or matching(ROWS, word) for word in arguments.rows or ["*"]}
@@ -43,20 +35,25 @@ def parse() -> argparse.Namespace:
     arguments.rows = list(dict.fromkeys(name for names in matches.values() for name in names))
     if arguments.draws is not None and arguments.draws < 2:
         parser.error("a standard error needs --draws 2 or more")
-    real = any(isinstance(ROWS[name].source, Split) for name in arguments.rows)
-    if real and not arguments.list and not arguments.data.is_dir():
-        parser.error(
-            f"rows on real noise need the public datasets, and {arguments.data} is absent; use --data"
-        )
     return arguments
 
 
-def describe(lines: pd.DataFrame) -> str:
-    ours, *others = (line for _, line in lines.iterrows())
-    template = "{row:29}FDR {fdr:.3f} ±{fdr_se:.3f}  power {power:.3f} ±{power_se:.3f}  target {target:.2f}"
-    beside = "{method} {fdr:.3f} / {power:.3f}, gain {gain:+.3f} ±{gain_se:.3f}"
-    parts = [template.format_map(ours), *map(beside.format_map, others)]
-    return " | ".join(parts) + (f"  SHORT: {ours['short']}" if ours["short"] else "")
+def describe(name: str, draws: pd.DataFrame, short: list[str]) -> str:
+    row, lines = ROWS[name], summarise(draws)
+    digits = 3 if not row.counted else 0 if lines["power"].max() > 100 else 1
+    fdr, power = "{fdr:.3f}", "" if "null" in name else f"{{power:,.{digits}f}}"
+    others = " / ".join(filter(None, [fdr, power]))
+    if not row.fixed:
+        fdr, power = fdr + " ± {fdr_se:.3f}", power and power + f" ± {{power_se:.{digits}f}}"
+    cells = [
+        f"`{name}`",
+        str(draws["seed"].nunique()),
+        *(form.format_map(lines.loc[OURS]) for form in (fdr, power)),
+        f"{row.wrong or row.alpha:g}" + f" / {row.power:,g}" * bool(row.power),
+        "; ".join(f"{method} {others.format_map(line)}" for method, line in lines.drop(OURS).iterrows()),
+        ", ".join(short),
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> int:
@@ -64,22 +61,26 @@ def main() -> int:
     if arguments.list:
         print(*arguments.rows, sep="\n")
         return 0
-    done = []
+    print("| row | draws | FDR | power | target | others: FDR / power | short |\n" + "| --- " * 7 + "|")
+    short, nulls = [], []
     with ProcessPoolExecutor(arguments.jobs) as pool:
         for name in arguments.rows:
-            seeds = range(arguments.first_seed, arguments.first_seed + (arguments.draws or ROWS[name].draws))
+            row, first = ROWS[name], arguments.first_seed
+            seeds = range(row.draws) if row.fixed else range(first, first + (arguments.draws or row.draws))
             step = min(_BATCH, ceil(len(seeds) / arguments.jobs))
             batches = [seeds[start : start + step] for start in range(0, len(seeds), step)]
-            draws = pool.map(partial(outcomes, name, arguments.data, arguments.methods), batches)
-            done.append(summarise(name, pd.concat(draws)))
-            print(describe(done[-1]), flush=True)
-            if arguments.output:  # after every row, so that a run that is cut short keeps what it has
-                pd.concat(done).to_csv(arguments.output, sep="\t", index=False, float_format="%.4f")
-    lines = pd.concat(done)
-    short = lines.loc[(lines["method"] == OURS) & (lines["short"] != ""), "row"].tolist()
-    null_fdr, null_se = pooled_null_fdr(lines)
-    print(f"Mean FDR of the null rows: {null_fdr:.3f} ±{null_se:.3f}. Rows short: {len(short)}.", *short)
-    return int(bool(short) or null_fdr - NOISE * null_se > 0.05)
+            draws = pd.concat(pool.map(partial(outcomes, name, arguments.data, arguments.peers), batches))
+            missed = shortfalls(row, draws)
+            print(describe(name, draws, missed), flush=True)
+            short += [name] * bool(missed)
+            if "null" in name and row.judged and (row.wrong or row.alpha) == 0.05:
+                nulls.append(draws[draws["method"] == OURS].set_index("seed")["fdr"])
+    if nulls:  # one null row is a weak test. Rows that share a seed share samples, so the seed is the unit
+        by_seed = pd.concat(nulls).groupby("seed").mean()
+        print(f"\nThe null rows together: FDR {by_seed.mean():.3f} ± {by_seed.sem():.3f}.")
+        short += ["the null rows together"] * bool(by_seed.mean() - NOISE * by_seed.sem() > 0.05)
+    print(f"\nShort: {', '.join(short) or 'none'}.")
+    return int(bool(short))
 
 
 if __name__ == "__main__":

@@ -41,35 +41,38 @@ class Cohort:
 
 
 @cache
-def read(folder: Path, name: str) -> pd.DataFrame:
-    (path,) = (folder / "colon").glob(f"{name}.tsv*")
+def read_table(path: Path) -> pd.DataFrame:
+    if not path.exists():
+        raise SystemExit(
+            f"{path} is absent. Name the public datasets' folder with --data or MVCARS_TEST_DATA."
+        )
     return pd.read_csv(path, sep="\t", index_col=0)
 
 
-def tumours(folder: Path, condition: str) -> pd.Index:
-    """Those of one condition that have both proteins and RNA."""
+def read(folder: Path, name: str) -> pd.DataFrame:
+    return read_table(folder / "colon" / (f"{name}.tsv" if name.endswith("samples") else f"{name}.tsv.gz"))
+
+
+def _tumours(folder: Path) -> pd.Index:
+    """The MSS tumours that have both proteins and RNA."""
     sheet = read(folder, "samples")
     measured = read(folder, "proteins").columns.intersection(read(folder, "rna").columns)
-    return measured.intersection(sheet.index[sheet["condition"] == condition])
+    return measured.intersection(sheet.index[sheet["condition"] == "MSS"])
 
 
-def complete_views(folder: Path, samples: pd.Index) -> Cohort:
-    """The genes whose protein has no missing value in those samples, and whose RNA is expressed."""
+@cache
+def complete_proteins(folder: Path) -> Cohort:
+    """The MSS tumours, which are one population: the complete proteins whose RNA is expressed."""
+    samples = _tumours(folder)
     protein, rna = read(folder, "proteins")[samples].dropna(), _expressed_rna(folder, samples)
     genes = protein.index.intersection(rna.index)
     return Cohort(centred(protein.loc[genes]), {"rna": centred(rna.loc[genes])}, genes.to_series())
 
 
 @cache
-def complete_proteins(folder: Path) -> Cohort:
-    """The MSS tumours, which are one population, with no missing values."""
-    return complete_views(folder, tumours(folder, "MSS"))
-
-
-@cache
 def all_proteins(folder: Path) -> Cohort:
     """The MSS tumours with the missing values that they came with. Some proteins have no RNA."""
-    samples = tumours(folder, "MSS")
+    samples = _tumours(folder)
     protein = _seen_in(0.2, read(folder, "proteins")[samples])
     return Cohort(protein, {"rna": centred(_expressed_rna(folder, samples))}, protein.index.to_series())
 

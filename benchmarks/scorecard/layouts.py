@@ -1,8 +1,9 @@
 """Real tumours dealt into a design of any shape, with changes added where the design says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,8 +31,9 @@ class Layout:
     sheet: pd.DataFrame
     tested: tuple[str, ...]  # a changed gene has a random mixture of these
     others: tuple[str, ...] = ()  # effects that the hypothesis allows. They are there in the null row too
-    changed: float = 0.1
+    options: dict[str, Any] = field(default_factory=dict)  # which ask mvcars for the test
     effect: float = 3.2  # the typical change, in standard errors
+    changed: float = 0.1
     noisier: str = "0"  # these samples stray twice as far
     shared: tuple[str, float] | None = None  # a column, and the typical correlation of samples alike in it
 
@@ -69,7 +71,67 @@ class Layout:
         primary = dealt(cohort.primary, changed[:, None] * change + rest)
         follows = following(changed, self.changed, COUPLING, rng)[:, None]
         rna = dealt(cohort.views["rna"], follows * change + COUPLING * rest)
-        return Study(primary, rna, sheet, pd.Series(changed, primary.index))
+        return Study(primary, rna, sheet, pd.Series(changed, primary.index), self.options)
 
     def _columns(self, *expressions: str) -> Floats:
         return np.stack([np.ones(len(self.sheet)) * self.sheet.eval(each) for each in expressions], axis=1)
+
+
+def _is(column: str, *levels: str) -> tuple[str, ...]:
+    return tuple(f"{column} == '{level}'" for level in levels)
+
+
+def interaction(times: int, replicates: int, effect: float) -> Layout:
+    levels = [f"t{number}" for number in range(times)]
+    later = _is("time", *levels[1:])
+    tested = tuple(f"{_TREATED[0]} and {time}" for time in later)
+    options = {"condition": ["condition", "time"], "reference": None, "comparisons": "interaction"}
+    return Layout(
+        crossed(replicates, condition=_TWO, time=levels), tested, (*_TREATED, *later), options, effect
+    )
+
+
+def _visits(tested: tuple[str, ...], others: tuple[str, ...], comparison: str) -> Layout:
+    """Five patients in each arm, seen three times."""
+    sheet = crossed(5, condition=_TWO, time=["t0", "t1", "t2"])
+    options = {"condition": ["condition", "time"], "reference": None, "subject": "unit"}
+    return Layout(sheet, tested, others, options | {"comparisons": comparison}, 4, shared=("unit", 0.5))
+
+
+_TWO, _TREATED = ["control", "treated"], _is("condition", "treated")
+_FOUR = crossed(4, condition=[*_TWO, "x", "y"])
+
+REFERENCE = Layout(_FOUR, _TREATED, _is("condition", "x", "y"), noisier="condition == 'y'")
+NOISIER_GROUP = replace(
+    REFERENCE,
+    tested=_is("condition", "y"),
+    others=_is("condition", "treated", "x"),
+    options={"treatment": "y"},
+)
+SIX_GROUPS_OF_TWO = Layout(
+    crossed(2, condition=[*_TWO, *"wxyz"]), _TREATED, _is("condition", *"wxyz"), {"treatment": "treated"}
+)
+FOUR_PAIRS = Layout(
+    crossed(4, condition=_TWO), _TREATED, (), {"pair": "replicate"}, 4, shared=("replicate", 0.6)
+)
+ANY = Layout(_FOUR, _is("condition", "treated", "x", "y"), (), {"comparisons": "any"}, 4)
+CONTRAST = Layout(
+    _FOUR,
+    _is("condition", "control"),
+    ("(condition == 'treated') * 1 - (condition == 'x') * 1", "condition == 'y'"),
+    {"comparisons": "(treated + x) / 2 - control"},
+)
+SLOPE = Layout(crossed(3, dose=[0, 1, 2, 4, 8]), ("dose",), (), {"slope": "dose", "reference": None})
+MEASURED_THRICE = Layout(
+    crossed(5, condition=_TWO, run=[1, 2, 3]), _TREATED, (), {"subject": "unit"}, shared=("unit", 0.85)
+)
+WITHIN_SUBJECTS = _visits(_is("time", "t2"), (*_TREATED, "time == 't1'"), "treated:t2 - treated:t0")
+BETWEEN_SUBJECTS = _visits(
+    _TREATED,
+    _is("time", "t1", "t2"),
+    "(treated:t0 + treated:t1 + treated:t2 - control:t0 - control:t1 - control:t2) / 3",
+)
+# Four plexes of five channels, of which 1, 4, 2 and 3 are treated.
+_CHANNELS = crossed(5, plex=[1, 4, 2, 3])
+_CHANNELS["condition"] = np.where(_CHANNELS["replicate"] < _CHANNELS["plex"], "treated", "control")
+PLEXES = Layout(_CHANNELS, _TREATED, (), {"batch": "plex"}, 4)

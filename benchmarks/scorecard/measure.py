@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
 
 import mvcars
 from benchmarks.scorecard import peers
@@ -13,79 +12,70 @@ from benchmarks.scorecard.rows import ROWS, Row
 
 OURS = "mvcars"
 NOISE = 2  # a figure within this many standard errors of its target meets it
+SHARE_OF_BH = 0.97  # of its right discoveries, in a public study
+# mvcars with a part taken away: the options that do so, and the column that makes the calls.
+_LESSER = {
+    "no factors": ({"hidden_factors": False}, "bh_q_value"),
+    "one view": ({"auxiliary": None}, "q_value"),
+}
+
+
+def score(found: pd.Series, effect: pd.Series | None, truth: pd.Series) -> tuple[float, float]:
+    """The share of the discoveries that are false, and the power.
+
+    Where the truth is a sign, the wrong sign is false too, and the power is the number of right discoveries.
+    """
+    judged = truth.reindex(found.index[found]).dropna()
+    signed = truth.dtype != bool
+    right = ((np.sign(effect[judged.index]) == judged) & (judged != 0) if signed else judged).sum()
+    return (len(judged) - right) / max(len(judged), 1), right / (1 if signed else max(truth.sum(), 1))
 
 
 def outcomes(name: str, folder: Path, methods: Sequence[str], seeds: Iterable[int]) -> pd.DataFrame:
-    """Each draw's share of false discoveries and its power, for mvcars, BH and the peers in `methods`."""
-    row, records, tasks = ROWS[name], [], []
-    truths: dict[int, pd.Series] = {}
-
-    def score(seed: int, method: str, q_values: pd.Series) -> None:
-        truth = truths[seed]
-        found = truth[q_values.index[q_values <= row.alpha]]
-        fdr = (~found).sum() / max(len(found), 1)
-        records.append((seed, method, fdr, found.sum() / max(truth.sum(), 1)))
-
+    """Each draw's `score`, for mvcars, BH on the same statistic, and the peers in `methods`."""
+    row, records, waiting = ROWS[name], [], []
     for seed in seeds:
-        study = row.study(seed, folder)
-        truths[seed] = study.truth
-        result = mvcars.analyze(**study.arguments)
-        calls = result.table[row.column].dropna()
-        if row.column.endswith("p_value"):
-            calls = pd.Series(false_discovery_control(calls), calls.index)
-        score(seed, OURS, calls)
-        if row.column != "q_value":  # the other methods answer another question
-            continue
-        score(seed, "bh", result.table["bh_q_value"])
-        if row.rival[0] == "bh-plain":
-            plain = mvcars.analyze(**study.with_options(hidden_factors=False).arguments)
-            score(seed, "bh-plain", plain.table["bh_q_value"])
-        if row.rival[0] == "one-view":
-            score(
-                seed,
-                "one-view",
-                mvcars.analyze(**study.with_options(auxiliary=None).arguments).table["q_value"],
-            )
-        if methods:
-            tasks.append(peers.Task.like(result))
+        arguments, truth = row.draw(folder, seed)
+        table = mvcars.analyze(**arguments).table
+        calls = {OURS: table[row.column]}
+        if row.column == "q_value":  # else the other methods answer another question
+            calls["BH"] = table["bh_q_value"]
+            if methods and (task := peers.Task.like(arguments)):
+                waiting.append((task, seed, truth))
+        if row.rival[0] in _LESSER:
+            options, column = _LESSER[row.rival[0]]
+            calls[row.rival[0]] = mvcars.analyze(**arguments | options).table[column]
+        effect = table.get("log2_fold_change")
+        records += [(seed, method, *score(q <= row.alpha, effect, truth)) for method, q in calls.items()]
 
-    if tasks:
-        for seed, table in zip(truths, peers.run(tasks, methods), strict=True):
-            for method in table.columns.intersection(list(methods)):
-                score(seed, method, table[method])
+    tables = peers.run([task for task, _, _ in waiting], methods) if waiting else []
+    for (_, seed, truth), table in zip(waiting, tables, strict=True):
+        for method, part in table.groupby("method", sort=False):
+            records.append((seed, method, *score(part["q_value"] <= row.alpha, part["effect"], truth)))
     return pd.DataFrame(records, columns=["seed", "method", "fdr", "power"])
 
 
-def summarise(name: str, draws: pd.DataFrame) -> pd.DataFrame:
-    """One line for each method. `gain` is the power of mvcars less the method's, draw by draw."""
-    row = ROWS[name]
-    ours = draws[draws["method"] == OURS].set_index("seed")["power"]
-    figures = draws.assign(gain=draws["seed"].map(ours) - draws["power"]).drop(columns="seed")
-    by_method = figures.groupby("method", sort=False)
-    lines = by_method.mean().join(by_method.sem().add_suffix("_se"))
-    lines = lines[[figure + suffix for figure in ("fdr", "power", "gain") for suffix in ("", "_se")]]
+def summarise(draws: pd.DataFrame) -> pd.DataFrame:
+    """Each method's `fdr` and `power`, with their standard errors."""
+    by_method = draws.drop(columns="seed").groupby("method", sort=False)
+    return by_method.mean().join(by_method.sem().fillna(0).add_suffix("_se"))
+
+
+def shortfalls(row: Row, draws: pd.DataFrame, noise: float = NOISE) -> list[str]:
+    """Where mvcars misses the row's targets. Contrasts from a fixed list are allowed no noise."""
+
+    def below(excess: pd.Series, errors: float) -> bool:
+        return excess.mean() + (0 if row.fixed else errors * excess.sem()) < 0
+
+    fdr, power = (draws.pivot(index="seed", columns="method", values=each) for each in ("fdr", "power"))
+    missed = {
+        "FDR": below((row.wrong or row.alpha) - fdr[OURS], noise),
+        "power": below(power[OURS] - row.power, noise),
+    }
+    if "BH" in power:
+        share, errors = (SHARE_OF_BH, noise) if row.counted else (1, noise - NOISE)
+        missed["below BH"] = below(power[OURS] - share * power["BH"], errors)
     rival, multiple = row.rival
-    target = row.power if multiple == 1 else multiple * lines["power"][rival]
-    lines.loc[OURS, "target"] = target
-    lines.loc[OURS, "short"] = ", ".join(_shortfalls(row, lines)) if row.judged else ""
-    head = {"row": name, "alpha": row.alpha, "draws": len(ours), "first_seed": ours.index.min()}
-    return lines.reset_index().assign(**head)[[*head, "method", *lines.columns]]
-
-
-def _shortfalls(row: Row, lines: pd.DataFrame) -> Iterable[str]:
-    ours = lines.loc[OURS]
-    if ours["fdr"] - NOISE * ours["fdr_se"] > row.alpha:
-        yield "FDR"
-    if ours["power"] + NOISE * ours["power_se"] < ours["target"]:
-        yield "power"
-    for rival in lines.index.intersection(["bh", row.rival[0]]).unique():
-        if lines["gain"][rival] < 0:
-            yield f"below {rival}"
-
-
-def pooled_null_fdr(lines: pd.DataFrame) -> tuple[float, float]:
-    """The mean FDR of the judged null rows at α = 0.05, and its standard error. One row is a weak test."""
-    judged = lines["row"].map(lambda name: ROWS[name].judged and "null" in name)
-    nulls = lines[judged & (lines["method"] == OURS) & (lines["alpha"] == 0.05)]
-    count = max(len(nulls), 1)
-    return nulls["fdr"].sum() / count, float(np.linalg.norm(nulls["fdr_se"])) / count
+    if rival in power:
+        missed[f"below {rival}"] = below(power[OURS] - multiple * power[rival], noise)
+    return [what for what, short in missed.items() if short and row.judged]

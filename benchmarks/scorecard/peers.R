@@ -1,46 +1,49 @@
-# limma and IHW on each folder that peers.py has written. Usage: Rscript peers.R METHOD,METHOD FOLDER...
+# The peers on each folder that peers.py has written. Usage: Rscript peers.R METHOD,METHOD FOLDER...
 suppressPackageStartupMessages(library(limma))
 arguments <- commandArgs(trailingOnly = TRUE)
 methods <- strsplit(arguments[1], ",")[[1]]
 
-read_matrix <- function(path, columns) {
-  matrix(readBin(path, "double", file.size(path) / 8), ncol = columns, byrow = TRUE)
-}
-
-moderated <- function(values, design) {
-  # limma warns of every feature whose missing values leave a nuisance coefficient undefined.
-  suppressWarnings(eBayes(lmFit(values, design), trend = TRUE, robust = TRUE))
-}
-
-weighted <- function(p, covariate, alpha) {
-  known <- !is.na(p)
-  covariate[is.na(covariate)] <- median(covariate, na.rm = TRUE)
-  p[known] <- IHW::adj_pvalues(suppressMessages(IHW::ihw(p[known], covariate[known], alpha)))
-  p
-}
-
 for (folder in arguments[-1]) {
-  task <- read.delim(file.path(folder, "task.tsv"))
-  design <- model.matrix(~., read.delim(file.path(folder, "design.tsv")))
-  values <- read_matrix(file.path(folder, "values"), nrow(design))
-  if (task$counts) {
-    rows <- which(edgeR::filterByExpr(values, design))
-    counts <- edgeR::calcNormFactors(edgeR::DGEList(values[rows, ]))
-    fit <- eBayes(lmFit(voom(counts, design), design), robust = TRUE)
-  } else {
-    rows <- seq_len(nrow(values))
-    fit <- moderated(values, design)
+  task <- read.delim(file.path(folder, "task.tsv"), colClasses = c(counts = "logical", block = "character"))
+  sheet <- read.delim(file.path(folder, "sheet.tsv"))
+  design <- model.matrix(as.formula(task$formula), sheet)
+  tested <- grep(task$tested, colnames(design))
+  path <- file.path(folder, "values")
+  values <- matrix(readBin(path, "double", file.size(path) / 8), ncol = nrow(sheet), byrow = TRUE)
+  rows <- which(if (task$counts) edgeR::filterByExpr(values, design) else rowSums(!is.na(values)) > 1)
+  values <- values[rows, ]
+  result <- data.frame(row = integer(), method = character())
+  record <- function(method, effect, p, q = p.adjust(p, "BH")) {
+    result <<- rbind(result, data.frame(row = rows - 1L, method, effect, p_value = p, q_value = q))
   }
-  p <- unname(fit$p.value[, "treated"])
-  result <- data.frame(row = rows - 1L, effect = unname(fit$coefficients[, "treated"]), p_value = p)
-  result$limma <- p.adjust(p, "BH")
-  if ("ihw-level" %in% methods) result$`ihw-level` <- weighted(p, fit$Amean, task$alpha)
-  if ("ihw-parent" %in% methods && file.exists(file.path(folder, "parents"))) {
-    parents <- read_matrix(file.path(folder, "parents"), nrow(design))[rows, ]
-    measured <- rowSums(!is.na(parents)) > 0
-    parent_p <- rep(NA, length(p))
-    parent_p[measured] <- moderated(parents[measured, ], design)$p.value[, "treated"]
-    result$`ihw-parent` <- weighted(p, parent_p, task$alpha)
+
+  # limma warns of every feature whose missing values leave a coefficient undefined.
+  fit <- suppressWarnings(if (task$counts) {
+    counts <- edgeR::calcNormFactors(edgeR::DGEList(values))
+    lmFit(voom(counts, design), design)
+  } else if (nzchar(task$block)) {
+    block <- sheet[[task$block]]
+    lmFit(values, design, block = block, correlation = duplicateCorrelation(values, design, block = block)$consensus)
+  } else {
+    lmFit(values, design)
+  })
+  fit <- suppressWarnings(eBayes(fit[, tested], trend = !task$counts, robust = TRUE))
+  effect <- if (length(tested) == 1) fit$coefficients[, 1] else NA
+  p <- if (length(tested) == 1) fit$p.value[, 1] else fit$F.p.value
+  if ("limma" %in% methods) record("limma", effect, p)
+  if ("IHW" %in% methods) { # limma's p-values, weighted by the features' level
+    q <- p
+    q[!is.na(p)] <- IHW::adj_pvalues(suppressMessages(IHW::ihw(p[!is.na(p)], fit$Amean[!is.na(p)], task$alpha)))
+    record("IHW", effect, p, q)
+  }
+  if ("edgeR" %in% methods && task$counts) {
+    test <- edgeR::glmQLFTest(edgeR::glmQLFit(edgeR::estimateDisp(counts, design), design, robust = TRUE), tested)
+    record("edgeR", test$table$logFC, test$table$PValue)
+  }
+  if ("DESeq2" %in% methods && task$counts) {
+    fitted <- suppressMessages(DESeq2::DESeq(DESeq2::DESeqDataSetFromMatrix(values, sheet, design), quiet = TRUE))
+    test <- DESeq2::results(fitted, name = colnames(design)[tested], alpha = task$alpha)
+    record("DESeq2", test$log2FoldChange, test$pvalue, test$padj)
   }
   write.table(result, file.path(folder, "result.tsv"), sep = "\t", quote = FALSE, row.names = FALSE)
 }

@@ -1,73 +1,58 @@
-"""Runs limma and IHW, many analyses to one R process.
-
-`limma` is limma with trend and robust priors, or voom with TMM for counts, and then BH. `ihw-level` weights
-its p-values by the features' mean level, and `ihw-parent` by the p-values of their parents.
-"""
+"""Runs limma, edgeR, DESeq2 and IHW, many analyses to one R process. peers.R says how each is called."""
 
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
 from benchmarks.scorecard.cohorts import centred
-from mvcars import Options, Result
 
-LIMMA = ("limma",)
-ALL = ("limma", "ihw-level", "ihw-parent")
+METHODS = ("limma", "edgeR", "DESeq2", "IHW")
+_NO_COUNTERPART = {"comparisons", "slope", "subject", "rollup", "min_log2_fold_change"}
 
 
 @dataclass(frozen=True)
 class Task:
     values: pd.DataFrame  # log2 values or raw counts, features by samples
     sheet: pd.DataFrame
-    options: Options
+    formula: str = "~ ."  # R's
+    tested: str = "^treated$"  # a pattern of the coefficients' names
+    block: str = ""  # the sheet's column for duplicateCorrelation
     counts: bool = False
-    parents: pd.DataFrame | None = None  # log2 values, in the shape of `values`
+    alpha: float = 0.05
 
     @classmethod
-    def like(cls, result: Result) -> Self:
-        """The same comparison. Log values are the tested features' as mvcars normalised them."""
-        dataset, values = result.dataset, result.normalized()
-        if dataset.primary.counts:
-            values = pd.DataFrame(dataset.primary.values, values.index, dataset.primary.samples)[
-                values.columns
-            ]
-        else:
-            values = values[result.table["status"] == "tested"]
-        parents = None
-        if dataset.auxiliaries:
-            name, auxiliary = next(iter(dataset.auxiliaries.items()))
-            parents = result.normalized(name).reset_index(drop=True).reindex(auxiliary.parent_rows)
-            parents = parents.set_axis(result.table.index).reindex_like(values)
-        given = result.summary["provenance"]["options"]
-        options = Options(**{name: given[name] for name in given.keys() & Options.model_fields})
-        return cls(values, dataset.sheet, options, dataset.primary.counts, parents)
-
-    def median_centred(self) -> Self:
-        """The task as limma's users would normalise it, without mvcars."""
-        return replace(self, values=centred(self.values))
+    def like(cls, arguments: dict[str, Any]) -> Self | None:
+        """The difference of two groups that `mvcars.analyze` would test. Log values are median-centred."""
+        if arguments.keys() & _NO_COUNTERPART:
+            return None
+        values, counts = arguments["primary"], arguments["scale"] == "counts"
+        sheet = arguments["samples"].loc[values.columns]
+        others = set(sheet["condition"]) - {arguments["reference"]}
+        treatment = arguments.get("treatment") or min(others)
+        design = pd.get_dummies(sheet["condition"], dtype=int)[sorted(others - {treatment})]
+        design["treated"] = (sheet["condition"] == treatment).astype(int)
+        for option in arguments.keys() & {"pair", "batch", "adjust"}:
+            column = sheet[arguments[option]]
+            design[option] = column if option == "adjust" else "level " + column.astype(str)
+        if not counts and arguments.get("normalize") != "none":
+            values = centred(values)
+        return cls(values, design, counts=counts, alpha=arguments.get("alpha", 0.05))
 
     def write(self, folder: Path) -> None:
         folder.mkdir()
-        options, sheet = self.options, self.sheet.loc[self.values.columns]
-        condition = sheet[options.condition if options.condition in sheet else "group"]
-        design: dict[str, pd.Series] = {"treated": (condition != options.reference).astype(int)}
-        # The prefix keeps R from reading categories that are coded 1, 2, 3 as numbers.
-        design |= {name: "level " + sheet[name] for name in (options.pair, *options.batch) if name}
-        design |= {name: sheet[name] for name in options.adjust}
-        pd.DataFrame(design).to_csv(folder / "design.tsv", sep="\t", index=False)
-        (folder / "task.tsv").write_text(f"counts\talpha\n{self.counts:d}\t{options.alpha}\n")
         self.values.to_numpy(float).tofile(folder / "values")
-        if self.parents is not None:
-            self.parents.to_numpy(float).tofile(folder / "parents")
+        self.sheet.loc[self.values.columns].to_csv(folder / "sheet.tsv", sep="\t", index=False)
+        settings = {name: [getattr(self, name)] for name in ("formula", "tested", "block", "counts", "alpha")}
+        pd.DataFrame(settings).to_csv(folder / "task.tsv", sep="\t", index=False)
 
 
-def run(tasks: Sequence[Task], methods: Sequence[str] = LIMMA) -> list[pd.DataFrame]:
-    """For each task, limma's `effect` and `p_value` and each method's q-values, by feature."""
+def run(tasks: Sequence[Task], methods: Sequence[str]) -> list[pd.DataFrame]:
+    """For each task, `effect`, `p_value` and `q_value` by feature, from each `method` that suits it."""
     with TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(number)) for number in range(len(tasks))]
         for task, folder in zip(tasks, folders, strict=True):

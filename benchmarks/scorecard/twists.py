@@ -21,16 +21,6 @@ def half_shared(study: Study, rng: Generator) -> Study:
     return replace(study, auxiliary=study.auxiliary[kept])
 
 
-def third_condition(study: Study, rng: Generator) -> Study:
-    """Half of the controls become a third condition, in which a fifth of the features change."""
-    controls = study.samples.index[~study.treated]
-    other = study.samples.index.isin(controls[: len(controls) // 2])
-    change = rng.normal(0, 1, len(study.primary)) * (rng.random(len(study.primary)) < 0.2)
-    sheet = study.samples.assign(condition=study.samples["condition"].mask(other, "other"))
-    changed = replace(study, primary=study.primary + np.outer(change, other), samples=sheet)
-    return changed.with_options(treatment="treated")
-
-
 def feature_facts(study: Study, rng: Generator) -> Study:
     """Peptide counts, which fall as the variance rises, and the p-values of a study of half the size."""
     assert isinstance(study, Simulation)
@@ -41,11 +31,6 @@ def feature_facts(study: Study, rng: Generator) -> Study:
         "earlier_p_value": 2 * special.ndtr(-np.abs(earlier_z)),
     }
     return study.with_options(feature_data=pd.DataFrame(facts, study.primary.index))
-
-
-def on_parents(study: Study, rng: Generator) -> Study:
-    """Each feature rises and falls with its parent, so the truth becomes the change beyond the parent's."""
-    return replace(study, primary=study.primary + study.auxiliary)
 
 
 def lost_if_changed(study: Study, rng: Generator) -> Study:
