@@ -38,7 +38,7 @@ def folder_for(request):
         ("feature-data", 4),
         ("counts-primary", 4),
         ("detection", 4),
-        ("5v5-coupled", 10),
+        ("5v5-coupled", 20),
         ("rising", 6),
         ("lfqbench", 1),
     ],
