@@ -102,7 +102,8 @@ def spike_in(study: str, folder: Path, number: int, peptides: bool = False) -> C
 
 def mixture(folder: Path, _: int) -> Contrast:
     """Three species by DIA-NN. B has less yeast than A, more E. coli, and as much human."""
-    export = read_table(folder / "exports/diann_pg_matrix.tsv").rename(columns=lambda path: Path(path).stem)
+    export = read_table(folder / "exports/diann_pg_matrix.tsv")
+    export = export.rename(columns=lambda path: Path(path).name.removesuffix(".mzML"))
     sheet = read_table(folder / "exports/diann_samples.txt")
     signs = pd.Series({"_HUMAN": 0, "_YEAST": -1, "_ECOLI": 1})
     species = pd.DataFrame(
