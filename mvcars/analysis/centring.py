@@ -45,8 +45,9 @@ def control_rows(dataset: Dataset, plan: Plan, options: Options) -> Rows | None:
 def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
     """Ask, where the data cannot tell loading from biology and the answer hangs on it.
 
-    A lighter loading and a poorer pull-down both lose values and lower the rest. Loading moves all the features
-    alike, so that most changes gather at one value. Where they do not, no zero is more credible than another.
+    A lighter loading and a poorer pull-down both lose values and lower the rest. Loading moves all the
+    features alike, so that most changes gather at one value. Where they do not, no zero is more credible than
+    another.
     """
     matrix, design = centred.matrix, plan.design
     if options.normalize or matrix.counts or not centred.gaps.any():
@@ -65,12 +66,13 @@ def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
     shift = (members[rich] - members[poor]) @ matrix.offsets
     if len(effects) and shift > TELLING_SHIFT * np.median(errors) and np.mean(np.abs(effects) < errors) < 0.5:
         cause = (
-            f"The samples of {quoted(plan.groups[poor])} have {seen[poor] / seen[rich]:.0%} as many values as "
-            f"those of {quoted(plan.groups[rich])}, and about {2**-shift:.0%} of their signal. The data cannot "
-            "tell whether that is loading or biology, and the result depends on it."
+            f"The samples of {quoted(plan.groups[poor])} have {seen[poor] / seen[rich]:.0%} as many values "
+            f"as those of {quoted(plan.groups[rich])}, and about {2**-shift:.0%} of their signal. The data "
+            "cannot tell whether that is loading or biology, and the result depends on it."
         )
         fix = (
-            "Set normalize to none if it is biology, as in a pull-down or an enrichment; to robust if the samples "
-            "should hold equal amounts; or to controls if feature_data marks features that do not change."
+            "Set normalize to none if it is biology, as in a pull-down or an enrichment; to robust if the "
+            "samples should hold equal amounts; or to controls if feature_data marks features that do not "
+            "change."
         )
         raise InputError(Fault(cause, fix, place="option normalize"))

@@ -60,9 +60,9 @@ def combine_rows(dataset: Dataset, plan: Plan, options: Options) -> tuple[Datase
         dataset,
         primary=combined,
         auxiliaries=others,
-        feature_data=facts,
+        feature_data={name: np.asarray(fact, float) for name, fact in facts.items()},
         controls=controls,
-        understood=understood,  # type: ignore[arg-type]
+        understood=understood,
     ), weights
 
 
@@ -79,12 +79,15 @@ def _values(
             {},
         )
     rolled = roll_up(values, proteins)
-    # The peptides' scatter is only part of a protein's noise: all of them share the rest, which is taken to be
-    # as large as that of the typical protein's level.
+    # The peptides' scatter is only part of a protein's noise: all of them share the rest, which is taken to
+    # be as large as that of the typical protein's level.
     typical = row_medians(np.where(rolled.variances > 0, rolled.variances, np.nan))
     shared = np.median(typical[typical > 0]) if typical.any() else 1.0
     weights = (typical[:, None] + shared) / (rolled.variances + shared)
-    facts = {"peptides": proteins.sum(seen.any(1) * 1.0), "precision": divide(np.ones(1), np.sqrt(typical))}
+    facts = {
+        "peptides": proteins.sum(np.count_nonzero(seen, axis=1).clip(max=1) * 1.0),
+        "precision": divide(np.ones(1), np.sqrt(typical)),
+    }
     return (
         rolled.levels,
         weights,

@@ -158,8 +158,8 @@ def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) 
 def _gap_covariates(study: FittedStudy, hypothesis: Hypothesis, test: Test) -> list[Covariate]:
     """Which values are missing is independent of T under the null, since T is computed given just that.
 
-    N is the number of values, which says how far a change could show. D is the contrast of the groups' shares of
-    values seen, which follows a change in level where weak values go missing.
+    N is the number of values, which says how far a change could show. D is the contrast of the groups' shares
+    of values seen, which follows a change in level where weak values go missing.
     """
     groups = study.design.groups
     seen, possible = study.coverage.seen[:, study.rows], study.coverage.possible[:, study.rows]

@@ -83,7 +83,8 @@ class FittedStudy:
 
     @cached_property
     def has_level(self) -> dict[str, bool]:
-        """For the primary view (under the empty name) and each other, whether its rows' levels mean anything."""
+        """For the primary view (under the empty name) and each other, whether its rows' levels mean
+        anything."""
         fits = {"": (self.fit, np.ones(len(self.rows), bool))}
         fits |= {name: (family.fit, family.present) for name, family in self.families.items()}
         return {name: not was_centred(*fit) for name, fit in fits.items()}
@@ -99,8 +100,8 @@ class FittedStudy:
             return None
         if not self.primary.gaps.any():
             return None
-        # Real changes also make one group lose more than another, so the curve is learnt where the groups' means
-        # differ no more than noise commonly makes them.
+        # Real changes also make one group lose more than another, so the curve is learnt where the groups'
+        # means differ no more than noise commonly makes them.
         seen, means = self.coverage.seen[:, self.rows], self.coverage.means[:, self.rows]
         squares = (seen * (means - divide((seen * means).sum(0), seen.sum(0))) ** 2).sum(0)
         steady = np.zeros(len(self.primary.kept), bool)

@@ -16,8 +16,7 @@ from mvcars.design.columns import find_columns
 from mvcars.design.groups import group_names
 from mvcars.model.dataset import Dataset
 from mvcars.model.design import Hypothesis
-from mvcars.model.findings import Findings
-from mvcars.model.findings import quoted
+from mvcars.model.findings import Findings, quoted
 from mvcars.model.result import PRIMARY, Comparison, Result, best_first
 from mvcars.model.summary import (
     ONE_SIDED,
@@ -155,9 +154,9 @@ def _held_back(summary: ComparisonSummary, ranking: Ranking, alpha: float) -> li
     if not summary["bh_discoveries"] or ranking.least_q <= alpha:
         return []
     return [
-        f"In {quoted(summary['name'])} BH finds {summary['bh_discoveries']:,}, but the features move together, and "
-        "with so few samples their shared noise could give that much. No list is claimed at a false discovery "
-        f"rate under {ranking.least_q:.2g}."
+        f"In {quoted(summary['name'])} BH finds {summary['bh_discoveries']:,}, but the features move "
+        "together, and with so few samples their shared noise could give that much. No list is claimed at "
+        f"a false discovery rate under {ranking.least_q:.2g}."
     ]
 
 

@@ -112,7 +112,8 @@ class _Table:
         }
 
     def parent(self, view: str) -> list[Any]:
-        """The change beyond the parent's is the same test on the feature less its parent, sample by sample."""
+        """The change beyond the parent's is the same test on the feature less its parent, sample by
+        sample."""
         study, parent = self.study, self.evidence.parents[view]
         family, least = study.families[view], study.options.min_log2_fold_change
         ratio = run_test(family.ratio, study.ratio_variances[view], self.hypothesis.contrast, least)
@@ -149,8 +150,8 @@ class _Table:
         return pd.array(["tested", *reasons, *set_aside], "str").take(codes)
 
     def detection(self) -> dict[str, Floats]:
-        """A feature seen in every sample, or in none, has p = 1 whatever happened, and so does not count in the
-        correction."""
+        """A feature seen in every sample, or in none, has p = 1 whatever happened, and so does not count in
+        the correction."""
         primary = self.study.primary
         p = np.where(primary.kept & self.hypothesis.has_sides, 1.0, np.nan)
         q, total = p.copy(), self.seen.sum(0)

@@ -29,18 +29,20 @@ def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
             f"{study.plan.samples[one]} is like {study.plan.samples[twin]}" for one, twin in twins.items()
         ]:
             found.append(
-                f"These samples of the view {quoted(name)} match other samples of the primary view than their "
-                f"names say: {listed(pairs, 20)}. They may be mislabelled, or the same samples under other names. "
-                "Their values in that view were not used; give both views the same ids for the same samples."
+                f"These samples of the view {quoted(name)} match other samples of the primary view than "
+                f"their names say: {listed(pairs, 20)}. They may be mislabelled, or the same samples under "
+                "other names. Their values in that view were not used; give both views the same ids for "
+                "the same samples."
             )
     if weights is not None:
         bad = [f"{study.plan.samples[i]} ({weights[i]:.2g})" for i in np.argsort(weights) if weights[i] < 1]
         found.append(
-            f"These samples stray far more than the others, and were given less weight than 1: {listed(bad, 10)}. "
-            "Check them, and leave out with exclude_samples any that failed."
+            "These samples stray far more than the others, and were given less weight than 1: "
+            f"{listed(bad, 10)}. Check them, and leave out with exclude_samples any that failed."
         )
     found += [
-        f"The view {quoted(name)} did not help: no feature has a parent with values in the compared conditions."
+        f"The view {quoted(name)} did not help: no feature has a parent with values in the compared "
+        "conditions."
         for name, family in study.families.items()
         if not any(
             (family.present & family.fit.estimate(h.contrast[0]).estimable).any()
@@ -84,6 +86,6 @@ def _imbalance(study: FittedStudy) -> Iterator[str]:
     if np.ptp(missing) > MISSING_GAP:
         yield (
             f"Missing values are unbalanced: {missing.min():.0%} in {names[missing.argmin()]} and "
-            f"{missing.max():.0%} in {names[missing.argmax()]}. A weak feature may be absent from one condition "
-            "for that reason alone."
+            f"{missing.max():.0%} in {names[missing.argmax()]}. A weak feature may be absent from one "
+            "condition for that reason alone."
         )

@@ -48,7 +48,7 @@ def median(values: Floats) -> Floats:
     return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
 
 
-def divide(top: Floats, bottom: Floats) -> Floats:
+def divide(top: Floats | Rows, bottom: Floats | Rows) -> Floats:
     """top / bottom, and 0 where the bottom is not positive."""
     return top / np.where(bottom > 0, bottom, np.inf)
 

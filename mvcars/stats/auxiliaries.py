@@ -60,7 +60,8 @@ def _covariance(fit: Fit, variances: Variances, one: Estimate, other: Estimate) 
 
 
 def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats:
-    """Contrasts that are uncorrelated with the tested ones and each other, and along which features vary most."""
+    """Contrasts that are uncorrelated with the tested ones and each other, and along which features vary
+    most."""
     design = fit.design
     if design.testable - 1 <= len(tested):
         return np.empty((0, design.testable))

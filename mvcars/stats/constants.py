@@ -8,10 +8,11 @@ Every other number in this package is a limit on work, a tolerance, or follows f
 CHANCE = 2.0
 # Residuals with d degrees of freedom miss about this many d-ths of the features' common factors.
 UNSEEN = 2.0
-# Where the factors happen to lie across a contrast, every null T is narrow. The null law follows this power of
-# the width. It never follows a wide T, which real change along the factors gives too.
+# Where the factors happen to lie across a contrast, every null T is narrow. The null law follows this power
+# of the width. It never follows a wide T, which real change along the factors gives too.
 NARROWING = 0.15
-# The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves it.
+# The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves
+# it.
 CURVE_VARIANCE = 0.25
 # The same for the features that a group lacks, as one class: all of them may be changes, or none.
 ABSENCE_VARIANCE = 4.0
@@ -26,7 +27,8 @@ NO_SIGNAL = 0.3
 FEATURES_PER_PART = 50
 # A sample is clearly bad when its variance is this many times that of the others.
 BAD_SAMPLE = 4.0
-# The precision of the beta distribution of a group's chance of a gap, where the groups are too small to show it.
+# The precision of the beta distribution of a group's chance of a gap, where the groups are too small to show
+# it.
 SHARED_GAPS = 4.0
 # The commonest change is less sure than a median. It adds this, over the number of features, to T's variance.
 MODE_ERROR = 2.0

@@ -35,8 +35,8 @@ def _log_sizes(totals: Floats) -> Floats:
 def enough_counts(matrix: Matrix, sizes: Floats, design: Design) -> Mask:
     columns = matrix.columns[matrix.samples]
     needed = np.maximum(MIN_COUNT * sizes / max(float(median(sizes)), 1), 1)
-    sizes = np.bincount(design.group[matrix.samples])
-    samples = sizes[sizes > 0].min()
+    groups = np.bincount(design.group[matrix.samples])
+    samples = float(groups[groups > 0].min())
     # Large groups need not all express the feature.
     samples = min(samples, 10 + 0.7 * (samples - 10))
     parts = blocks(len(matrix.values), len(columns))

@@ -61,7 +61,8 @@ class Luck:
 
     @property
     def unseen(self) -> float:
-        """The share of the common factors that the residuals do not show, so that cleaning leaves them in T."""
+        """The share of the common factors that the residuals do not show, so that cleaning leaves them in
+        T."""
         return min(UNSEEN / self.df, 1)
 
     def redundancy(self, cleaned: bool) -> float:
@@ -81,9 +82,9 @@ class Luck:
     def clean(self, t: Floats, weights: Floats, loadings: Floats, scores: Floats) -> tuple[Floats, float]:
         """T without what chance may have put there, to learn from; and the width of the plain T's null law.
 
-        Its robust regression on the factors goes. So does that on the auxiliaries' normal `scores`, but only as
-        far as the unseen factors could give it. The test stays on the plain T, since real changes lie along the
-        factors too.
+        Its robust regression on the factors goes. So does that on the auxiliaries' normal `scores`, but only
+        as far as the unseen factors could give it. The test stays on the plain T, since real changes lie
+        along the factors too.
         """
         along = huber(loadings, t, weights) @ loadings if len(loadings) else 0 * t
         rest, most = t - along, CHANCE * np.sqrt(self.mean_square * self.unseen)
@@ -92,14 +93,15 @@ class Luck:
         return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(null_width)
 
     def width_if_all_null(self, t: Floats, weights: Floats) -> float:
-        """If nothing changed, the contrast is one more residual dimension. It then shows by how much the others
-        understate the variance that the features share."""
+        """If nothing changed, the contrast is one more residual dimension. It then shows by how much the
+        others understate the variance that the features share."""
         squares = self.df + max(bulk_width(t, weights), 1) ** 2
         return float((squares / (self.df + 1)) ** (self.matters / 2))
 
 
 def _equalising(errors: Floats, strata: Floats) -> Floats:
-    """For each row, what brings its stratum to the others' scale. A noisier one would pass for correlation."""
+    """For each row, what brings its stratum to the others' scale. A noisier one would pass for
+    correlation."""
     squares, scale = errors**2, np.ones(len(errors))
     for _ in range(2):  # the second pass allows for the first's change to each feature's length
         shares = scale * (squares @ divide(np.ones(1), scale @ squares))

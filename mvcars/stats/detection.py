@@ -4,8 +4,9 @@ A value is lost with probability π, where
 
     logit π = a_group + b · level + c · (share lost)
 
-and the level and the share lost are those of the feature in the other groups where it is seen. Replicates share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt
-from the groups in which a feature was seen at least once, which no real on/off change can touch.
+and the level and the share lost are those of the feature in the other groups where it is seen. Replicates
+share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt from the
+groups in which a feature was seen at least once, which no real on/off change can touch.
 """
 
 from collections.abc import Callable, Sequence
@@ -113,13 +114,14 @@ class DetectionCurve:
         return curve if slope < FLAT else None
 
     def survival_bias(self, level: Floats, variance: Floats) -> Floats:
-        """Groups by features: by how much the values that are seen exceed their mean. By Stein's lemma it is the
-        variance times the slope of the log chance of being seen."""
+        """Groups by features: by how much the values that are seen exceed their mean. By Stein's lemma it is
+        the variance times the slope of the log chance of being seen."""
         odds = self.intercepts[:, None] + self.slope * (level - self.centre)
         return -self.slope * variance * special.expit(odds)
 
-    def all_lost(self, level: Floats, flaky: Floats, sizes: Floats, groups: Mask) -> Floats:
-        """The chance that these groups lose all their values, whose numbers are `sizes` (groups by features)."""
+    def all_lost(self, level: Floats, flaky: Floats, sizes: Rows, groups: Mask) -> Floats:
+        """The chance that these groups lose all their values, whose numbers are `sizes` (groups by
+        features)."""
         odds = self.intercepts[groups, None] + self.slope * (level - self.centre) + self.flakiness * flaky
         a, b = self.precision * special.expit(np.stack([odds, -odds]))
         return np.exp(_log_beta_binomial(sizes, 0 * sizes, a, b).sum(0))
@@ -132,9 +134,9 @@ def absence_test(
 
     A feature's *chance* is that of losing those groups at the level that the null hypothesis implies. Few
     features could ever have a small one, so as a p-value it would be far too cautious (Tarone 1990). Summed
-    over every feature that could, it gives the number of absences at least as surprising, and of the same sign,
-    that the null expects. Twice that, over the number of absences, is a p-value with which the FDR comes out
-    right.
+    over every feature that could, it gives the number of absences at least as surprising, and of the same
+    sign, that the null expects. Twice that, over the number of absences, is a p-value with which the FDR
+    comes out right.
     """
     involved = np.flatnonzero(contrast[: len(coverage.seen)])
     weights = contrast[involved]
@@ -188,14 +190,15 @@ def _fall(chance: Callable[[Floats], Floats], level: Floats, lowest: float, want
     return level - high
 
 
-def _log_beta_binomial(lost: Floats, seen: Floats, a: Floats, b: Floats) -> Floats:
+def _log_beta_binomial(lost: Rows, seen: Rows, a: Floats, b: Floats) -> Floats:
     """The log chance of one particular pattern of lost and seen values."""
     a, b = a.clip(1e-300), b.clip(1e-300)
     return special.betaln(a + lost, b + seen) - special.betaln(a, b)
 
 
 def _fit_curve(columns: Floats, sizes: Rows, seen: Rows, counts: Rows) -> Floats:
-    """The posterior mode of the coefficients and the log precision, given that at least one value was seen."""
+    """The posterior mode of the coefficients and the log precision, given that at least one value was
+    seen."""
     groups = len(columns) - 2
     centre = np.r_[np.zeros(groups), PRIOR]
     penalty = np.r_[np.full(groups, INTERCEPT_SPREAD**-2), np.ones(len(PRIOR))]

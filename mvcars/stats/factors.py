@@ -15,8 +15,9 @@ MAX_FACTORS = 20
 
 
 def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) -> Floats:
-    """Samples by factors. The residuals give each factor within the groups. Its part along a group or the slope
-    is what best explains those effects, by a robust regression, since most features are taken not to change."""
+    """Samples by factors. The residuals give each factor within the groups. Its part along a group or the
+    slope is what best explains those effects, by a robust regression, since most features are taken not to
+    change."""
     if design.has_subjects:
         design = Design(design.group, design.slope, design.covariates)
     fit = Fit.of(matrix, rows, design)

@@ -30,9 +30,9 @@ def strata(design: Design) -> Floats:
 class Projection:
     """A design solved for given weights, ready to fit any values that have those weights.
 
-    With W a block's total weight and λ the design's shrinkage, the block's mean has variance 1/W + 1/λ. So the
-    information about the coefficients is that within the blocks, plus the blocks' means with precision
-    Wλ / (W + λ), which is none for fixed blocks.
+    With W a block's total weight and λ the design's shrinkage, the block's mean has variance 1/W + 1/λ. So
+    the information about the coefficients is that within the blocks, plus the blocks' means with precision Wλ
+    / (W + λ), which is none for fixed blocks.
     """
 
     def __init__(self, design: Design, weights: Floats) -> None:

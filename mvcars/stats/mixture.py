@@ -85,8 +85,8 @@ def fit_sizes(t: Floats, weights: Floats) -> Floats:
 
 
 def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
-    """The posterior mode of the coefficients, by Fisher scoring with the scores' own cross-products (Berndt et
-    al. 1974). `families` has one code, from 0, for features that share a parent."""
+    """The posterior mode of the coefficients, by Fisher scoring with the scores' own cross-products (Berndt
+    et al. 1974). `families` has one code, from 0, for features that share a parent."""
     likelihood = _Likelihood(t, weights, basis)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected

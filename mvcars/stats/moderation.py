@@ -138,7 +138,8 @@ def _strata_model(squares: Floats, df: Floats, correlation: float) -> tuple[Floa
     # small. So c has a sampling error however many features there are, and is shrunk as far as that explains.
     information = precision.sum(1)
     luck = divide(np.ones(1), information) + divide(np.full(1, 2 * correlation), df.max(1))
-    real = max(float(terms @ terms) / max(np.count_nonzero(information) - 1, 1) - luck.mean(), luck.mean())
+    observed, by_luck = terms @ terms / max(int(np.count_nonzero(information)) - 1, 1), float(luck.mean())
+    real = max(float(observed) - by_luck, by_luck)
     kept = real / (real + luck) * (information > 0)
     return np.exp(kept * terms), real * (1 - kept) / 2, _df_of(spread)
 

@@ -27,7 +27,8 @@ def anchors(matrix: Matrix, rows: Rows, gaps: Rows) -> Rows:
 
 
 def thinned(matrix: Matrix, rows: Rows) -> Rows:
-    """A sample of the rows over the whole range of levels, in an order that does not depend on the input's."""
+    """A sample of the rows over the whole range of levels, in an order that does not depend on the
+    input's."""
     some = matrix.columns[matrix.samples[:8]]
     # Unequal weights, since the plain sums of rounded values tie.
     level = np.nan_to_num(matrix.values[rows[:, None], some]) @ np.sqrt(np.arange(2, 2 + len(some)) + np.pi)
@@ -40,10 +41,9 @@ def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> 
     Within the model it is the median residual. Along each group and the slope, where the changes lie, it is
     the commonest change, which, unlike the median, stays put when a large minority of the features moves.
     """
-    shift, measured = np.zeros(len(design.group)), matrix.columns >= 0
     if not len(rows):
-        return shift
-    values = matrix.read(rows)
+        return np.zeros(len(design.group))
+    values, measured = matrix.read(rows), matrix.columns >= 0
     missing = np.isnan(values)
     shift = row_medians(values)
     shift += row_medians(values - shift[:, None] - _means(values - shift[:, None]))

@@ -1,7 +1,8 @@
 """What a feature's parent gives: its level S, its change U, and a guess at the feature's variance.
 
 The parent z and its child x were measured on the same samples, so their errors are correlated:
-z = slope · x + rest. S and U are the parent's level and effect, less what the child's effect predicts of them.
+z = slope · x + rest. S and U are the parent's level and effect, less what the child's effect predicts of
+them.
 """
 
 from collections.abc import Sequence
@@ -150,7 +151,8 @@ def _slopes(family: Family, ratios: Floats, usable: Mask) -> Floats:
 
 
 def _shrink(own: Floats, precision: Floats, typical: Mask, predictors: list[Floats]) -> tuple[Floats, Floats]:
-    """Posterior means and variances, under a normal prior around a trend of the features that look unchanged."""
+    """Posterior means and variances, under a normal prior around a trend of the features that look
+    unchanged."""
     weights = typical * precision / (1 + TYPICAL_SPREAD * precision)
     if np.count_nonzero(weights) < FEATURES_PER_PART or np.isnan(own).any():
         return own, divide(np.ones(1), precision)

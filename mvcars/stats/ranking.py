@@ -171,7 +171,8 @@ def _nothing_to_learn(features: Candidates) -> str | None:
 
 def _least_q(features: Candidates, width: float) -> float:
     """Correlated features can make a long list out of nothing. So a list needs the hypothesis that nothing
-    changed to be rejected first, by Simes's (1986) test, with the errors as wide as that hypothesis implies."""
+    changed to be rejected first, by Simes's (1986) test, with the errors as wide as that hypothesis
+    implies."""
     best = np.flatnonzero(features.bh_q <= max(NO_SIGNAL, features.bh_q.min()))
     p = np.sort(np.where(features.absent[best], features.p[best], features.p_if_wider(width, best)))
     return float(fdr.step_up(p * len(features.t))[0] * features.luck.matters)
@@ -196,7 +197,8 @@ def _training_sample(t: Floats) -> tuple[Rows, Floats]:
     if len(t) <= wanted:
         return order, np.ones(len(t))
     appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
-    # The chances are in proportion to the appeal, but for the features that this would make more than certain.
+    # The chances are in proportion to the appeal, but for the features that this would make more than
+    # certain.
     scale = ((wanted - np.arange(len(t))[::-1]) / np.cumsum(appeal)).max()
     chance = (appeal * scale).clip(max=1)
     taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0

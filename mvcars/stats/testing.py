@@ -59,7 +59,8 @@ class Test:
     def null_variance(self, variances: Variances) -> Floats:
         """The feature's variance with its effect counted as more residuals, which it is under the null.
 
-        It is then independent of T, by Basu's theorem. The usual variance is not: it is small when T is large.
+        It is then independent of T, by Basu's theorem. The usual variance is not: it is small when T is
+        large.
         """
         return (variances.df * variances.pooled + self.effect.value**2 / self.leverage) / (
             variances.df + self.rank

@@ -1,8 +1,8 @@
 """Samples of a second view that are other samples of the primary view than their names say.
 
 U takes out the noise that a parent shares with its child, sample by sample. If the names do not pair the
-samples, that noise stays in U, U follows T, and the FDR breaks. The shared noise also gives such samples away:
-their residuals correlate with those of their true twin.
+samples, that noise stays in U, U follows T, and the FDR breaks. The shared noise also gives such samples
+away: their residuals correlate with those of their true twin.
 """
 
 import numpy as np
@@ -13,8 +13,8 @@ from mvcars.stats.constants import FEATURES_PER_PART
 from mvcars.stats.fit import Solved
 from mvcars.stats.matrix import Matrix
 
-# One sample's match is beyond chance at the first number of standard errors. That of all the suspects together
-# is a single test, so it needs only the second.
+# One sample's match is beyond chance at the first number of standard errors. That of all the suspects
+# together is a single test, so it needs only the second.
 CLEAR, LIKELY = 3.0, 2.0
 # Limits on work.
 MAX_FEATURES = 1500
@@ -22,7 +22,8 @@ MAX_PRODUCTS = 2e9
 
 
 def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design: Design) -> dict[int, int]:
-    """For each sample of the view that is astray, the primary's sample that it matches. Samples are the design's.
+    """For each sample of the view that is astray, the primary's sample that it matches. Samples are the
+    design's.
 
     `parents` are the view's rows for those `rows` of the primary, or -1.
     """
@@ -41,7 +42,8 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
     own = sign * np.einsum("if,if->i", z[theirs], x[theirs])
     best, twin = similarity.max(1), ours[similarity.argmax(1)]
 
-    # Unrelated samples match and oppose each other alike, so the worst match shows what chance gives the best.
+    # Unrelated samples match and oppose each other alike, so the worst match shows what chance gives the
+    # best.
     excess = best + similarity.min(1)
     # Residuals of one group oppose each other, so the other groups give the spread.
     unrelated = (

@@ -22,7 +22,8 @@ def subject_shrinkage(matrix: Matrix, rows: Rows, design: Design) -> float:
     """λ, the noise variance over that of the subjects' effects, common to all the features.
 
     At the right value the two strata's whitened residuals have one scale in the typical feature. The
-    correlation within a subject is 1 / (1 + λ): limma's consensus correlation (Smyth, Michaud and Scott 2005).
+    correlation within a subject is 1 / (1 + λ): limma's consensus correlation (Smyth, Michaud and Scott
+    2005).
     """
     assert design.blocks is not None
     size, (most, least) = np.bincount(design.blocks).mean(), (1 / each - 1 for each in CORRELATIONS)
@@ -43,8 +44,8 @@ def subject_shrinkage(matrix: Matrix, rows: Rows, design: Design) -> float:
 def sample_weights(matrix: Matrix, rows: Rows, design: Design) -> Floats | None:
     """1 for each sample but the clearly bad, which get the reciprocal of their relative variance.
 
-    Weights for all the samples, as limma's arrayWeights gives, would break the FDR. Features are correlated, so
-    two samples of three may lie close by luck, and would then pass for precise.
+    Weights for all the samples, as limma's arrayWeights gives, would break the FDR. Features are correlated,
+    so two samples of three may lie close by luck, and would then pass for precise.
     """
     solved, samples = Solved.of(matrix, rows, design), len(design.group)
     given, variances = solved.weights, np.ones(samples)
@@ -69,6 +70,7 @@ def sample_weights(matrix: Matrix, rows: Rows, design: Design) -> Floats | None:
 
 
 def _typical(variances: Floats, known: np.ndarray, group: Rows) -> Floats:
-    """The median variance of the study or, if that is more, of the sample's group, which may be a noisy one."""
+    """The median variance of the study or, if that is more, of the sample's group, which may be a noisy
+    one."""
     by_group = [np.median(variances[group == each]) for each in range(group.max() + 1)]
     return np.maximum(np.take(by_group, group), np.median(variances[known]))
