@@ -1,5 +1,7 @@
 """Which normalisation a job gets, and when only the user can know."""
 
+from itertools import compress
+
 import numpy as np
 
 from mvcars.design.plan import Plan
@@ -35,7 +37,12 @@ def control_rows(dataset: Dataset, plan: Plan, options: Options) -> Rows | None:
     if options.normalize != "controls":
         return None
     unseen = np.flatnonzero(np.isnan(dataset.primary.values[dataset.controls]).all(0))
-    if lacking := sorted({dataset.primary.samples[column] for column in unseen} & set(plan.samples)):
+    tested = np.any(
+        [each.involved[plan.design.group] | (each.kind == "slope") for each in plan.hypotheses], axis=0
+    )
+    if lacking := sorted(
+        {dataset.primary.samples[at] for at in unseen} & set(compress(plan.samples, tested))
+    ):
         cause = f"No control feature has a value in {listed(lacking)}."
         fix = "Mark more controls, or leave these samples out with exclude_samples."
         raise InputError(Fault(cause, fix, file="feature_data", place="column control"))

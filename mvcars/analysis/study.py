@@ -18,7 +18,7 @@ from mvcars.stats.detection import Coverage, DetectionCurve
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
-from mvcars.stats.moderation import Variances, moderate
+from mvcars.stats.moderation import Strata, Variances, moderate
 from mvcars.stats.normalize import MIN_ANCHORS
 from mvcars.stats.parents import Family, fit_families, variance_predictors
 from mvcars.stats.preparation import Prepared, prepare
@@ -113,9 +113,13 @@ class FittedStudy:
         # The subjects' strata have scales that the shrinkage has already fitted.
         return 0.0 if self.design.has_subjects else self.correlations[0].mean_square
 
+    @cached_property
+    def _strata(self) -> Strata:
+        return Strata.of(self.fit.squares, self.fit.df, self._mean_square)
+
     def _moderated(self, further: list[Floats]) -> Variances:
-        predictors = [self.fit.mean, *self.facts.values(), *further]
-        variances = moderate(self.fit.squares, self.fit.df, predictors, self._mean_square)
+        level = self.fit.balanced_mean(self._strata.scales)
+        variances = self._strata.moderated([level, *self.facts.values(), *further])
         return replace(variances, pooled=variances.pooled * (1 + self.primary.centring_error))
 
 

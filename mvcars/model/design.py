@@ -51,7 +51,8 @@ class Design:
     @cached_property
     def matrix(self) -> NDArray[np.float64]:
         """Samples by columns. Numbers are centred, so a group's coefficient is its level at their means."""
-        numbers = np.hstack([self.slope, self.covariates])
+        spread = self.covariates.std(0)  # their units matter to nothing but the rounding
+        numbers = np.hstack([self.slope, self.covariates / np.where(spread > 0, spread, 1)])
         return np.hstack([self.membership.T, numbers - numbers.mean(0)])
 
     @cached_property
@@ -77,7 +78,7 @@ class Hypothesis:
     @property
     def involved(self) -> NDArray[np.bool_]:
         """For each testable column."""
-        return self.contrast.any(axis=0)
+        return np.abs(self.contrast).max(axis=0) > 0
 
     @property
     def sides(self) -> NDArray[np.bool_]:

@@ -12,10 +12,10 @@ UNSEEN = 2.0
 # of the width. It never follows a wide T, which real change along the factors gives too.
 NARROWING = 0.15
 # The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves
-# it.
-CURVE_VARIANCE = 0.25
-# The same for the features that a group lacks, as one class: all of them may be changes, or none.
-ABSENCE_VARIANCE = 4.0
+# it. The first is for the one shape that it is expected to have, which little evidence must be able to find.
+# The second is for the others, which would else fit noise.
+EXPECTED_CURVE = 2.0
+OTHER_CURVE = 0.15
 # No auxiliaries make a change likelier than this against none. It keeps a ranking from growing overconfident.
 MOST_ODDS = 20.0
 # Assays drift a little between runs, which replicates run side by side do not show. So nothing is gained over

@@ -83,11 +83,11 @@ class Luck:
         """T without what chance may have put there, to learn from; and the width of the plain T's null law.
 
         Its robust regression on the factors goes. So does that on the auxiliaries' normal `scores`, but only
-        as far as the unseen factors could give it. The test stays on the plain T, since real changes lie
+        as far as chance could give it. The test stays on the plain T, since real changes lie
         along the factors too.
         """
         along = huber(loadings, t, weights) @ loadings if len(loadings) else 0 * t
-        rest, most = t - along, CHANCE * np.sqrt(self.mean_square * self.unseen)
+        rest, most = t - along, CHANCE * np.sqrt(self.mean_square)
         width = np.sqrt(np.average(along**2, weights=weights) + min(bulk_width(rest, weights), 1) ** 2)
         null_width = np.clip(width, 1 / (1 + self.width_margin), 1) ** (NARROWING * self.matters)
         return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(null_width)

@@ -46,7 +46,7 @@ class Coverage:
     def of(cls, matrix: Matrix, gaps: Rows, design: Design, batches: Sequence[Rows]) -> "Coverage":
         members = design.membership * (matrix.columns >= 0)
         seen = np.repeat(members.sum(1, keepdims=True).astype(np.int32), len(gaps), axis=1)
-        possible, means = seen.copy(), np.zeros(seen.shape, np.float32)
+        possible, means = seen.copy(), np.zeros(seen.shape)
         for part in blocks(len(gaps), len(design.group)) if gaps.any() else ():
             values = matrix.read(np.arange(len(gaps))[part])
             present = ~np.isnan(values)
@@ -140,9 +140,8 @@ def absence_test(
     """
     involved = np.flatnonzero(contrast[: len(coverage.seen)])
     weights = contrast[involved]
-    seen, possible, means = (
-        each[involved][:, rows] for each in (coverage.seen, coverage.possible, coverage.means)
-    )
+    cells = np.ix_(involved, rows)
+    seen, possible, means = coverage.seen[cells], coverage.possible[cells], coverage.means[cells]
     empty, found = seen == 0, []
     possibilities: dict[float, list[Floats]] = {1: [], -1: []}  # by the effect's sign
     # Either side as a whole, and any other set of groups on one side that some feature lacks.
@@ -167,7 +166,9 @@ def absence_test(
     for sign, some in possibilities.items():
         ordered, own = np.sort(np.concatenate(some)), signs == sign
         expected[own] = np.cumsum(ordered)[np.searchsorted(ordered, chances[own], "right") - 1]
-    return Absence(places.astype(np.intp), np.minimum(2 * expected / max(len(places), 1), 1), signs, *bounds)
+    p = 2 * expected / max(len(places), 1)
+    # Just under 1 and still in order, so that no tie is left for the order of the rows to break.
+    return Absence(places.astype(np.intp), np.minimum(p, 1 - 1e-6 / (1 + p)), signs, *bounds)
 
 
 def any_absence(curve: DetectionCurve, coverage: Coverage, rows: Rows) -> Floats:

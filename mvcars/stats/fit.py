@@ -1,7 +1,7 @@
 """The one fit of a view: every feature's coefficients and residuals. It knows of no hypothesis."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +23,7 @@ class Solved:
     projection: Projection
     coefficients: Floats
     residuals: Floats  # whitened
+    flat: Mask | None = None  # samples by features: the values whose residuals do not count
 
     @property
     def weights(self) -> Floats:
@@ -40,6 +41,8 @@ class Solved:
         missing = np.isnan(values)
         np.putmask(values, missing, 0)
         solved = cls.by(Projection(design, matrix.weights(rows, missing)), values)
+        if matrix.flat is not None:
+            solved = replace(solved, flat=matrix.flat[:, rows][design.group])
         if matrix.precision is None:
             return solved
         expected = values - divide(solved.residuals[: len(values)], solved.projection.root)
@@ -48,7 +51,7 @@ class Solved:
     def reweighted(self, weights: Floats) -> "Solved":
         if weights is self.weights or (weights == self.weights).all():
             return self
-        return Solved.by(Projection(self.projection.design, weights), self.values)
+        return replace(Solved.by(Projection(self.projection.design, weights), self.values), flat=self.flat)
 
     def minus(self, other: "Solved") -> "Solved":
         """The fit of the difference from values that have the same weights."""
@@ -80,7 +83,8 @@ class Fit:
     residuals: Floats  # whitened, in single precision
     squares: Floats  # residual sums of squares, by stratum
     df: Floats  # their degrees of freedom
-    mean: Floats  # the weighted mean of the values
+    totals: Floats  # the sum of the weights, by group
+    sums: Floats  # and that of the weighted values
 
     @classmethod
     def of(cls, matrix: Matrix, rows: Rows, design: Design) -> "Fit":
@@ -88,6 +92,19 @@ class Fit:
         for part in blocks(len(rows), len(design.group)):
             fitting.add(Solved.of(matrix, rows[part], design))
         return fitting.finish()
+
+    @cached_property
+    def mean(self) -> Floats:
+        return divide(self.sums.sum(0), self.totals.sum(0))
+
+    def balanced_mean(self, scales: Floats) -> Floats:
+        """The mean with each group weighted by its precision. Unlike the plain mean, it is uncorrelated with
+        the groups' differences when one is noisier. `scales` are the strata's variances."""
+        return (
+            self.mean
+            if self.design.has_subjects
+            else divide(1 / scales @ self.sums, 1 / scales @ self.totals)
+        )
 
     @cached_property
     def strata(self) -> Floats:
@@ -129,18 +146,23 @@ class Fitting:
         self._arrays: list[tuple[Floats, ...]] = []
 
     def add(self, block: Solved) -> None:
-        design, weight = block.projection.design, block.weights.sum(0)
-        by_stratum = strata(design)
-        mean = divide((block.weights * block.values).sum(0), weight)
-        df = block.wide((by_stratum @ block.projection.df).round(6).clip(0))
-        squares = by_stratum @ block.residuals**2
-        squares *= (squares > ROUNDING * weight * mean**2) & (df > 0)
+        design, by_stratum = block.projection.design, strata(block.projection.design)
+        totals, sums = (
+            block.wide(design.membership @ block.weights),
+            design.membership @ (block.weights * block.values),
+        )
+        residuals, df = block.residuals, block.projection.df
+        if block.flat is not None:
+            counted = np.pad(~block.flat, [(0, len(df) - len(block.flat)), (0, 0)], constant_values=True)
+            residuals, df = residuals * counted, df * counted
+        squares, df = by_stratum @ residuals**2, block.wide((by_stratum @ df).round(6).clip(0))
+        squares *= (squares > ROUNDING * divide(sums**2, totals).sum(0)) & (df > 0)
         self._projections.append(block.projection)
         self._arrays.append(
-            (block.coefficients[: design.testable], block.residuals.astype(np.float32), squares, df, mean)
+            (block.coefficients[: design.testable], residuals.astype(np.float32), squares, df, totals, sums)
         )
 
     def finish(self) -> Fit:
-        ends = np.cumsum([0, *(len(arrays[-1]) for arrays in self._arrays)]).tolist()
+        ends = np.cumsum([0, *(arrays[0].shape[1] for arrays in self._arrays)]).tolist()
         joined = (np.concatenate(arrays, -1) for arrays in zip(*self._arrays, strict=True))
         return Fit(self._projections[0].design, self._projections, list(map(slice, ends, ends[1:])), *joined)

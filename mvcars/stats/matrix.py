@@ -35,6 +35,9 @@ class Matrix:
     precision: Precision | None = None  # of counts
     sample_weights: Floats | None = None  # for each sample of the design
     value_weights: Floats | None = None  # in the shape of `values`
+    # Groups by features, where the values sit on a floor: counts of 0 and 1, or one imputed number. They say
+    # nothing of the feature's noise, and would make its variance look small.
+    flat: Mask | None = None
 
     @property
     def samples(self) -> Rows:

@@ -50,18 +50,38 @@ class Variances:
         return 1 / (1 / self.df + ((shares - self.shares) ** 2 * self.doubt).sum(0))
 
 
+@dataclass(frozen=True)
+class Strata:
+    """All of `Variances` that needs no trend."""
+
+    squares: Floats  # pooled over the strata, each on its scale
+    df: Floats
+    scales: Floats
+    departures: Floats
+    shares: Floats
+    doubt: Floats
+
+    @classmethod
+    def of(cls, squares: Floats, df: Floats, correlation: float) -> "Strata":
+        """From sums of squares by stratum. `correlation` is the features' mean square correlation."""
+        df = df * squares.any(1, keepdims=True)  # replicates that are exact copies say nothing of the noise
+        scales, scale_doubt, departure_df = _common_model(squares, df, correlation)
+        squares, total = squares / scales[:, None], df.sum(0)
+        shares = divide(df, total)
+        own_df = divide(squares, squares.sum(0)) * total + df * ~squares.any(0)
+        departures = (departure_df + own_df) / (departure_df + df)
+        departures /= np.where(total > 0, (shares * departures).sum(0), 1)
+        return cls(
+            squares.sum(0), total, scales, departures, shares, 1 / (departure_df + df) + scale_doubt[:, None]
+        )
+
+    def moderated(self, predictors: Sequence[Floats]) -> Variances:
+        pooled, df = moderated_variance(self.squares, self.df, predictors)
+        return Variances(pooled, df, self.scales, self.departures, self.shares, self.doubt)
+
+
 def moderate(squares: Floats, df: Floats, predictors: Sequence[Floats], correlation: float) -> Variances:
-    """From sums of squares by stratum. `correlation` is the features' mean square correlation."""
-    df = df * squares.any(1, keepdims=True)  # replicates that are exact copies say nothing of the noise
-    scales, scale_doubt, departure_df = _strata_model(squares, df, correlation)
-    squares, total = squares / scales[:, None], df.sum(0)
-    pooled, posterior_df = moderated_variance(squares.sum(0), total, predictors)
-    shares = divide(df, total)
-    own_df = divide(squares, squares.sum(0)) * total + df * ~squares.any(0)
-    departures = (departure_df + own_df) / (departure_df + df)
-    departures /= np.where(total > 0, (shares * departures).sum(0), 1)
-    doubt = 1 / (departure_df + df) + scale_doubt[:, None]
-    return Variances(pooled, posterior_df, scales, departures, shares, doubt)
+    return Strata.of(squares, df, correlation).moderated(predictors)
 
 
 def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -123,7 +143,7 @@ def log_scales(logs: Floats, precision: Floats) -> tuple[Floats, Floats]:
     return terms, centred - terms[:, None] + terms @ shares
 
 
-def _strata_model(squares: Floats, df: Floats, correlation: float) -> tuple[Floats, Floats, float]:
+def _common_model(squares: Floats, df: Floats, correlation: float) -> tuple[Floats, Floats, float]:
     """The scales c, half the variance of their logs, and the prior degrees of freedom of the departures r."""
     logs, precision = log_variances(squares, df)
     terms, residuals = log_scales(logs, precision)

@@ -1,11 +1,21 @@
 """Offsets that make the samples comparable, on the assumption that the commonest change is none."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced, median, row_medians
+from mvcars.stats.arrays import (
+    SAMPLE_FEATURES,
+    Floats,
+    Mask,
+    Rows,
+    divide,
+    evenly_spaced,
+    median,
+    row_medians,
+)
 from mvcars.stats.fit import Fit, Solved
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.linear import Projection
@@ -16,6 +26,8 @@ from mvcars.stats.moderation import rough_variance
 MIN_ANCHORS = 100
 # What is learnt from the anchors is learnt from no more than about this many values.
 ANCHOR_CELLS = 1_000_000
+# A limit on work: a group is aligned with this many others.
+NEIGHBOURS = 5
 # A step of the mode below this share of a standard error is the last.
 SETTLED = 1e-7
 
@@ -55,19 +67,45 @@ def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> 
 
     fit = Fit.of(replace(matrix, offsets=shift), rows, fixed)
     variance = rough_variance(fit.squares.sum(0), fit.df.sum(0))
-    present = np.r_[design.membership @ measured > 0, np.zeros(design.slope.shape[1], bool)]
-    for column, contrast in enumerate(np.eye(design.testable)):
-        if column < design.groups:  # against the mean of the groups, so that no group is special
-            contrast = present[column] * (contrast - present / present.sum())
+
+    def change_along(contrast: Floats) -> float:
         change = fit.estimate(contrast)
         error = np.sqrt(fit.overlap(change, change).sum(0) * variance)
-        if (known := change.estimable & (error > 0)).any():
-            effects = change.value[known]
-            plain = all_unchanged or not fit.squares.any()
-            shift += design.matrix[:, column] * (
-                median(effects) if plain else commonest(effects, error[known])
-            )
+        if not (known := change.estimable & (error > 0)).any():
+            return 0.0
+        effects = change.value[known]
+        return (
+            float(median(effects))
+            if all_unchanged or not fit.squares.any()
+            else commonest(effects, error[known])
+        )
+
+    unit, along = np.eye(design.testable), np.zeros(design.testable)
+    for group, others, weights in _neighbours(
+        fit.coefficients[: design.groups], design.membership @ measured > 0
+    ):
+        along[group] = weights @ [along[other] + change_along(unit[group] - unit[other]) for other in others]
+    along[design.groups :] = [change_along(slope) for slope in unit[design.groups :]]
+    shift += design.matrix[:, : design.testable] @ along
     return measured * (shift - shift[measured].mean())
+
+
+def _neighbours(levels: Floats, present: Mask) -> Iterator[tuple[int, Rows, Floats]]:
+    """The groups in the order of Prim's tree, each with the most alike of those before it, and their weights.
+
+    Aligning on these keeps a group that is unlike the rest, such as another tissue, from spoiling the offsets
+    between the others. The error of a mode grows with the spread of the changes, and its weight falls so.
+    """
+    covariance = np.atleast_2d(np.cov(levels - levels.mean(0), bias=True))
+    distances = np.add.outer(covariance.diagonal(), covariance.diagonal()) - 2 * covariance
+    placed = np.arange(len(present)) == present.argmax()
+    for _ in range(present.sum() - 1):
+        between = np.where(np.outer(present & ~placed, placed), distances, np.inf)
+        group = int(between.min(1).argmin())
+        others = np.argsort(between[group])[: min(placed.sum(), NEIGHBOURS)]
+        weights = np.maximum(between[group, others], 1e-12) ** -2.0
+        placed[group] = True
+        yield group, others, weights / weights.sum()
 
 
 def _means(values: Floats) -> Floats:

@@ -31,8 +31,8 @@ def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Row
         return Prepared(
             raw, kept, np.ones(len(kept), bool), np.zeros(len(kept), np.intp), np.empty(0, np.intp)
         )
-    gaps, constant = _survey(raw)
-    matrix = raw
+    gaps, constant, flat = _survey(raw, design)
+    matrix = raw = replace(raw, flat=flat if flat.any() else None)
     if raw.counts:
         sizes = counts.library_sizes(raw, kept)
         kept = kept & counts.enough_counts(raw, sizes, design)
@@ -48,12 +48,26 @@ def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Row
     return Prepared(matrix, kept, constant, gaps, anchors, error)
 
 
-def _survey(raw: Matrix) -> tuple[Rows, Mask]:
-    """How many values each row lacks, and whether it has no two that differ."""
-    columns = raw.columns[raw.samples]
-    gaps, constant = np.empty(len(raw.values), np.intp), np.empty(len(raw.values), bool)
-    for block in blocks(len(gaps), len(columns)):
-        values = raw.values[block].T[columns]
-        gaps[block] = np.isnan(values).sum(0, np.int32)
-        constant[block] = ~(np.fmax.reduce(values) > np.fmin.reduce(values))
-    return gaps, constant
+def _survey(raw: Matrix, design: Design) -> tuple[Rows, Mask, Mask]:
+    """How many values each row lacks; whether it has no two that differ; and `Matrix.flat`."""
+    samples = raw.samples[np.argsort(design.group[raw.samples], kind="stable")]
+    groups, starts = np.unique(design.group[samples], return_index=True)
+    gaps, constant = np.zeros(len(raw.values), np.intp), np.empty(len(raw.values), bool)
+    flat = np.zeros((design.groups, len(gaps)), bool)
+    for block in blocks(len(gaps), len(samples)):
+        extremes = []
+        for group, values in zip(
+            groups, np.split(raw.values[block].T[raw.columns[samples]], starts[1:]), strict=True
+        ):
+            lost, low, high = (
+                np.isnan(values).sum(0, np.int32),
+                np.fmin.reduce(values),
+                np.fmax.reduce(values),
+            )
+            gaps[block] += lost
+            flat[group, block] = (high <= 1 if raw.counts else high == low) & (
+                len(values) - lost >= np.clip(len(values), 2, 3)
+            )
+            extremes += [low, high]
+        constant[block] = ~(np.fmax.reduce(extremes) > np.fmin.reduce(extremes))
+    return gaps, constant, flat

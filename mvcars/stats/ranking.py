@@ -8,7 +8,7 @@ from scipy import special
 
 from mvcars.stats import fdr, mixture
 from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, quantiles
-from mvcars.stats.constants import ABSENCE_VARIANCE, CURVE_VARIANCE, FEATURES_PER_PART, MOST_ODDS, NO_SIGNAL
+from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, NO_SIGNAL, OTHER_CURVE
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
 
@@ -124,12 +124,14 @@ class _Model:
         owner = np.repeat(
             np.arange(len(self.curves) + 2), [1, *(len(b) for _, b in self.curves), len(self.flags)]
         )
-        is_flag, cleaned = owner > len(self.curves), features.loadings is not None
+        cleaned = features.loadings is not None
         changes = [True, *(covariate.is_change for covariate, _ in self.curves)]
         redundancy = np.array([*(features.luck.redundancy(cleaned and each) for each in changes), 0])[owner]
         # The sizes already hold the constant terms, but for a preference for one direction.
         free = np.where(shapes == 1, features.signed, owner > 0)
-        variances = np.where(is_flag & (shapes == 0), ABSENCE_VARIANCE, CURVE_VARIANCE)
+        # A change is expected to say which way a feature moves, and anything else whether it does.
+        expected = np.array([-1, *(int(each and features.signed) for each in changes[1:]), 0])[owner]
+        variances = np.where(shapes == expected, EXPECTED_CURVE, OTHER_CURVE)
         return mixture.Prior(
             curves=owner * len(shapes) + shapes,
             variances=np.where(free, variances, 1e-9),

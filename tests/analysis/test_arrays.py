@@ -6,44 +6,93 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from mvcars.stats import mixture, student, threshold
-from mvcars.stats.detection import fisher_p_values
-from mvcars.stats.linear import Design, Projection
+from mvcars.model.design import Design
+from mvcars.stats import fdr, mixture, student
+from mvcars.stats.fisher import fisher_p_values
+from mvcars.stats.fit import Fit
+from mvcars.stats.iteration import record_unsettled, until_settled
+from mvcars.stats.matrix import Matrix
+from mvcars.stats.moderation import Variances
 from mvcars.stats.normalize import commonest
+from mvcars.stats.testing import run_test
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(seed=st.integers(0, 10**6), paired=st.booleans(), covariates=st.integers(0, 2), lost=st.floats(0, 0.7))
-def test_each_feature_gets_its_own_weighted_least_squares_fit(seed, paired, covariates, lost):
-    rng, treated, pairs = np.random.default_rng(seed), np.arange(12) >= 6, np.arange(12) % 6
-    design = Design(treated, rng.normal(700, 100, (12, covariates)), pairs if paired else None)
-    values = rng.normal(20, 1, (12, 15))
-    weights = rng.uniform(0.2, 3, values.shape) * (rng.random(values.shape) > lost)
-    projection = Projection(design, weights)
-    effects, residuals = projection.fit(values)
-    levels = np.eye(6)[pairs] if paired else np.ones(12)
-    model = np.column_stack([levels, design.covariates / 100, treated])
-    for feature, (column, root) in enumerate(zip(values.T, np.sqrt(weights).T, strict=True)):
-        x = model * root[:, None]
-        rank = np.linalg.matrix_rank(x)
-        assert projection.estimable[feature] == (rank > np.linalg.matrix_rank(x[:, :-1]))
-        assert projection.df[:, feature].sum() == pytest.approx(np.count_nonzero(root) - rank, abs=1e-4)
-        if projection.estimable[feature]:
-            coefficients = np.linalg.lstsq(x, column * root)[0]
-            assert effects[feature] == pytest.approx(coefficients[-1], rel=1e-5, abs=1e-6)
-            assert residuals[:, feature] * root == pytest.approx(column * root - x @ coefficients, abs=1e-5)
+@given(
+    seed=st.integers(0, 10**6),
+    shrinkage=st.sampled_from([None, 0.0, 0.4]),
+    covariates=st.integers(0, 2),
+    lost=st.floats(0, 0.6),
+)
+def test_each_feature_gets_its_own_generalised_least_squares_fit(seed, shrinkage, covariates, lost):
+    rng, group, blocks = np.random.default_rng(seed), np.arange(18) // 6, np.arange(18) % 5
+    numbers = rng.normal(700, 100, (18, covariates))
+    design = Design(group, numbers[:, :0], numbers, None if shrinkage is None else blocks, shrinkage or 0.0)
+    values = np.where(rng.random((15, 18)) > lost, rng.normal(20, 1, (15, 18)), np.nan)
+    weights = rng.uniform(0.2, 3, values.shape)
+    fit = Fit.of(Matrix(values, np.arange(18), np.zeros(18), value_weights=weights), np.arange(15), design)
+    unit = Variances(np.ones(15), np.full(15, 9.0), np.ones(len(fit.df)), *np.ones((3, *fit.df.shape)))
+    contrasts = np.array([[-1.0, 1, 0], [-1, 0, 1]])
+    one, joint = run_test(fit, unit, contrasts[:1]), run_test(fit, unit, contrasts)
+
+    indicators = np.eye(5)[blocks]
+    nuisance = np.column_stack([np.ones(18), numbers / 100, indicators[:, : 5 * (shrinkage == 0)]])
+    for feature, (row, weight) in enumerate(zip(values, weights, strict=True)):
+        seen = ~np.isnan(row)
+        covariance = np.diag(1 / weight) + (indicators @ indicators.T / shrinkage if shrinkage else 0)
+        whiten = np.linalg.inv(np.linalg.cholesky(covariance[seen][:, seen]))
+
+        def fitted(*groups, seen=seen, whiten=whiten, row=row):
+            x = whiten @ np.column_stack([nuisance, *(group == each for each in groups)])[seen]
+            coefficients, _, rank, _ = np.linalg.lstsq(x, whiten @ row[seen], rcond=1e-10)
+            return coefficients[-1], ((whiten @ row[seen] - x @ coefficients) ** 2).sum(), rank
+
+        (effect, squares, rank), without_one, without_any = fitted(2, 1), fitted(2), fitted()
+        assert fit.df[:, feature].sum() == pytest.approx(seen.sum() - rank, abs=1e-4)
+        assert fit.squares[:, feature].sum() == pytest.approx(squares, abs=1e-5)
+        assert one.estimable[feature] == (rank > without_one[2])
+        assert joint.estimable[feature] == (rank > without_any[2])
+        if one.estimable[feature]:
+            assert one.effect.value[feature] == pytest.approx(effect, rel=1e-5, abs=1e-6)
+            assert effect**2 / one.leverage[feature] == pytest.approx(without_one[1] - squares, abs=1e-5)
+        if joint.estimable[feature]:
+            assert joint.rank[feature] == rank - without_any[2]
+            assert joint.effect.value[feature] ** 2 == pytest.approx(
+                without_any[1] - squares, rel=1e-2, abs=1e-3
+            )
+
+
+def test_without_borrowing_the_degrees_of_freedom_are_welchs():
+    df, shares = np.array([[3.0], [11.0]]), np.array([[0.8], [0.2]])
+    alone = Variances(np.ones(1), df.sum(0), np.ones(2), np.ones((2, 1)), df / df.sum(), 1 / df)
+    assert alone.df_for(shares) == pytest.approx(1 / (0.8**2 / 3 + 0.2**2 / 11))
+
+
+def test_only_a_loop_that_runs_out_of_steps_is_recorded():
+    with record_unsettled() as unsettled:
+        for step in until_settled("quick"):
+            if step == 3:
+                break
+        list(until_settled("endless"))
+    assert unsettled == ["endless"]
+
+
+def test_a_null_feature_votes_once_on_average():
+    t = stats.norm.ppf((np.arange(100_000) + 0.5) / 100_000)
+    assert fdr.null_counts(t, signed=True).mean(1) == pytest.approx(1, abs=1e-3)
+    assert fdr.null_counts(np.abs(t), signed=False).mean(1) == pytest.approx(1, abs=1e-3)
 
 
 def test_benjamini_hochberg_is_scipys():
     p = np.random.default_rng(0).random(500).round(2) ** 3
-    assert threshold.benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))
+    assert fdr.benjamini_hochberg(p) == pytest.approx(stats.false_discovery_control(p))
 
 
 def test_flat_odds_give_bh_q_values_down_to_the_smallest():
     t = np.r_[np.random.default_rng(0).normal(size=3000), np.linspace(-30, 36, 200)]
     odds = mixture.odds(mixture.PRIOR_LOG_ODDS, np.zeros((len(mixture.SHAPES), len(t)), np.float32))
-    q = threshold.q_values(threshold.evidence(odds, t), odds, np.ones(len(t)))
-    expected = threshold.benjamini_hochberg(2 * stats.norm.sf(np.abs(t)))
+    q = fdr.q_values(fdr.evidence(odds, t), odds, np.ones((2, len(t))))
+    expected = fdr.benjamini_hochberg(2 * stats.norm.sf(np.abs(t)))
     assert q == pytest.approx(expected, rel=0.03)
     assert np.log(q[expected < 0.5]) == pytest.approx(np.log(expected[expected < 0.5]), rel=1e-4, abs=0.01)
 
@@ -52,13 +101,15 @@ def test_q_values_count_the_null_mass_beyond_each_threshold():
     rng = np.random.default_rng(1)
     t, null = rng.normal(0, 2.5, 400), rng.uniform(0.5, 1, 400)
     odds = mixture.odds(mixture.PRIOR_LOG_ODDS + 2, rng.normal(0, [[1], [0.7], [0.3]], (3, 400)))
-    found = threshold.evidence(odds, t)
+    found = fdr.evidence(odds, t)
     grid, step = np.linspace(-12, 12, 12001, retstep=True)
     surface = np.log(odds.T @ np.exp(mixture.log_likelihood_ratios(grid)))
     mass = np.outer(null, stats.norm.pdf(grid) * step)
     best = np.argsort(-found)[:120]
-    expected = threshold.step_up(np.array([mass[surface >= level].sum() for level in found[best]]))
-    assert threshold.q_values(found, odds, null)[best[:100]] == pytest.approx(expected[:100], rel=0.05)
+    expected = fdr.step_up(np.array([mass[surface >= level].sum() for level in found[best]]))
+    assert fdr.q_values(found, odds, np.stack([null, null]))[best[:100]] == pytest.approx(
+        expected[:100], rel=0.05
+    )
 
 
 def test_fisher_is_scipys():

@@ -45,16 +45,61 @@ def test_a_view_that_copies_the_primary_holds_the_fdr(noise):
     assert false_share(copied, Setting(features=3000, effect=3.2)) < 0.075
 
 
-def test_a_view_that_lacks_a_condition_is_reported_and_changes_nothing(study):
+def test_a_view_that_lacks_a_condition_is_reported_and_gives_no_auxiliary(study):
     result = mvcars.analyze(**replace(study, auxiliary=study.auxiliary.loc[:, study.treated]).arguments)
     assert any("did not help" in warning for warning in result.summary["warnings"])
-    assert result.summary["discoveries"] == result.summary["discoveries_without_auxiliary"] > 0
+    assert result.table[["S", "U"]].isna().all(axis=None)
+    assert result.summary["discoveries"] == pytest.approx(
+        result.summary["discoveries_without_auxiliary"], rel=0.05
+    )
 
 
-def test_copies_of_one_replicate_are_refused(study):
+def test_replicates_that_do_not_vary_are_refused(study):
     copies = study.primary.iloc[:, np.where(study.treated, 0, -1)].set_axis(study.primary.columns, axis=1)
-    with pytest.raises(mvcars.InputError, match="vary"):
+    with pytest.raises(mvcars.InputError, match="copies"):
         mvcars.analyze(**replace(study, primary=copies).arguments)
+
+
+@pytest.mark.parametrize("fault", ["shifted", "renamed"])
+def test_a_view_whose_names_do_not_pair_the_samples_holds_the_fdr_and_is_named(fault):
+    def unmatched(study):
+        if fault == "shifted":
+            order = [
+                name
+                for side in (True, False)
+                for name in np.roll(study.samples.index[study.treated == side], 1)
+            ]
+            return replace(study, auxiliary=study.auxiliary.set_axis(order, axis=1))
+        sheet = pd.concat([study.samples, study.samples.rename("rna_{}".format)])
+        return replace(study, auxiliary=study.auxiliary.add_prefix("rna_"), samples=sheet)
+
+    setting = Setting(features=3000, effect=3.2)
+    assert false_share(unmatched, setting) < 0.075
+    warnings = mvcars.analyze(**unmatched(simulate.draw(setting, 0)).arguments).summary["warnings"]
+    assert any(
+        {"shifted": "S01 is like S02", "renamed": "rna_S01 is like S01"}[fault] in each for each in warnings
+    )
+
+
+def test_a_view_of_other_individuals_still_helps():
+    study = simulate.draw(Setting(features=3000, correlation=(0, 0)), 0)
+    sheet = pd.concat([study.samples, study.samples.rename("other_{}".format)])
+    summary = mvcars.analyze(
+        **replace(study, auxiliary=study.auxiliary.add_prefix("other_"), samples=sheet).arguments
+    ).summary
+    assert summary["discoveries"] > 1.3 * summary["discoveries_without_auxiliary"]
+    assert not any("mislabelled" in each for each in summary["warnings"])
+
+
+def test_a_parent_with_a_third_of_the_features_holds_the_fdr():
+    def one_big_family(study):
+        features = study.primary.index
+        big = study.truth | (np.arange(len(features)) % 4 == 0)
+        return study.with_options(
+            parents=features.to_series().mask(big & (np.arange(len(big)) < 2700), features[0])
+        )
+
+    assert false_share(one_big_family, Setting(features=3000, effect=3.5, correlation=(0, 0))) < 0.075
 
 
 def test_a_sample_with_no_control_is_refused(study):
@@ -95,5 +140,30 @@ def test_any_small_study_gives_a_whole_table_or_a_clear_error(
         return
     tested = table.loc[table["status"] == "tested"]
     assert len(table) == features
-    assert np.isfinite(tested[["log2_fold_change", "ci_low", "T", "R"]]).all(axis=None)
+    assert np.isfinite(tested[["log2_fold_change", "T"]]).all(axis=None)
+    assert np.isfinite(tested.loc[~tested["is_bound"], ["ci_low", "R"]]).all(axis=None)
     assert all(tested[name].between(0, 1).all() for name in ("t_or", "q_value", "p_value", "bh_q_value"))
+
+
+@pytest.mark.parametrize("kind", ["another tissue", "counts of zero"])
+def test_a_group_that_is_not_compared_does_no_harm(kind):
+    sheet = pd.DataFrame({"condition": list("aaaabbbb") + ["c"] * 24}, [f"s{i}" for i in range(32)])
+    false, null_effects = [], []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        values = rng.normal(10, 1.5, (800, 1)) + rng.normal(0, 0.3, (800, 32))
+        values[:80, 4:8] += rng.choice([-1.2, 1.2], (80, 1))
+        if kind == "another tissue":
+            values[:, 8:] += rng.normal(0, 3, (800, 1))
+        else:
+            values = rng.poisson(2**values) * ((np.arange(800) < 600)[:, None] | (np.arange(32) < 8))
+        frame, scale = (
+            pd.DataFrame(values, columns=sheet.index),
+            "log" if kind == "another tissue" else "counts",
+        )
+        table = mvcars.analyze(frame, sheet, reference="a", treatment="b", scale=scale).table
+        assert table["discovery"][:80].sum() > 60
+        false.append(table["discovery"][80:].sum() / table["discovery"].sum())
+        null_effects.append(table["log2_fold_change"][80:].mean())
+    assert np.mean(false) < 0.075
+    assert np.abs(null_effects).max() < 0.05

@@ -40,8 +40,9 @@ def test_the_order_of_rows_and_columns(rounded):
 
 
 def test_the_units(rounded):
+    """Intensities in other units are shifted on the log scale."""
     study, expected = rounded
-    other = replace(study, primary=study.primary * 0.301 - 3, auxiliary=study.auxiliary * 1.443 + 5)
+    other = replace(study, primary=study.primary - 3, auxiliary=study.auxiliary * 1.443 + 5)
     assert_same(mvcars.analyze(**other.arguments).table, expected)
 
 

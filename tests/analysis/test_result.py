@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import false_discovery_control
 
 import mvcars
 from mvcars import simulate
@@ -25,7 +26,7 @@ def test_the_table_has_the_public_columns_in_input_order(study, result):
     assert " ".join(result.table) == (
         "parent status n_reference n_treatment log2_fold_change ci_low ci_high T R S U t_or q_value "
         "discovery p_value bh_q_value parent_adjusted_log2_fold_change parent_adjusted_p_value "
-        "detection_p_value detection_q_value"
+        "detection_p_value detection_q_value is_bound parent_log2_fold_change parent_adjusted_q_value"
     )
 
 
@@ -50,6 +51,7 @@ def test_the_summary_counts_the_table(study, result):
     assert (summary["discoveries"], summary["bh_discoveries"]) == (found.sum(), by_bh.sum())
     assert (summary["gained"], summary["lost"]) == ((found & ~by_bh).sum(), (by_bh & ~found).sum())
     assert summary["gained"] > summary["lost"]
+    assert summary["beyond_parent"] == (found & (result.table["parent_adjusted_q_value"] <= 0.05)).sum()
     assert found.equals(result.table["t_or"] <= summary["t_or_threshold"])
     assert summary["strongest"] == result.discoveries().index[:5].tolist()
     alone = mvcars.analyze(**study.with_options(auxiliary=None).arguments)
@@ -84,7 +86,9 @@ def test_each_untested_feature_says_why(study):
     batch = np.arange(13) % 2
     primary.iloc[5, batch == treated] = np.nan
     sheet = study.samples.assign(run=batch)
-    result = mvcars.analyze(**replace(study, primary=primary, samples=sheet).arguments, batch="run")
+    result = mvcars.analyze(
+        **replace(study, primary=primary, samples=sheet).arguments, batch="run", min_values=2
+    )
     assert " ".join(result.table["status"][:7]) == (
         "only_in_reference only_in_treatment too_few_values too_few_values constant not_estimable tested"
     )
@@ -116,6 +120,11 @@ def test_the_change_beyond_the_parent_is_the_test_of_their_ratio(study):
     )
     expected = mvcars.analyze(**ratio.arguments).table
     assert table["parent_adjusted_log2_fold_change"].to_numpy() == pytest.approx(expected["log2_fold_change"])
+    assert table["parent_adjusted_q_value"].to_numpy() == pytest.approx(
+        false_discovery_control(table["parent_adjusted_p_value"])
+    )
+    parts = table["parent_log2_fold_change"] + table["parent_adjusted_log2_fold_change"]
+    assert parts.to_numpy() == pytest.approx(table["log2_fold_change"])
     assert np.corrcoef(np.log(table["parent_adjusted_p_value"]), np.log(expected["p_value"]))[0, 1] > 0.998
 
 
@@ -148,7 +157,7 @@ def test_a_fallback_announces_itself(setting, reason):
 def test_progress_only_goes_forward(result):
     seen = []
     analyze_dataset(result.dataset, mvcars.Options(reference="control"), lambda *step: seen.append(step))
-    assert [stage for stage, _ in seen] == ["normalising", "measuring", "ranking", "tabulating"]
+    assert [stage for stage, _ in seen] == ["fitting", "testing", "checking the samples"]
     assert np.all(np.diff([done for _, done in seen]) > 0)
 
 
