@@ -13,6 +13,7 @@ import math
 import random
 import re
 import shutil
+import signal
 import tempfile
 import time
 import traceback
@@ -95,6 +96,8 @@ SIGNS = (*"+-*/()`:. ", "−", " vs ", "(" * 40, "0", "2", "1e5", ".5", "9" * 40
 CELL = re.compile(rb"[^\t,\r\n]*")
 # Real files are cut to this, so that more mutations are tried.
 SEED_LINES = 150
+# No input here should take a tenth of this much CPU time.
+STUCK_SECONDS = 20
 
 
 def mutated(content: bytes, chance: random.Random) -> bytes:
@@ -289,7 +292,7 @@ def fuzz(parser: str, seed: int = 0, cases: Path | None = None, keep: Path | Non
                 ours = [
                     each
                     for each in traceback.extract_tb(error.__traceback__)
-                    if "site-packages" not in each.filename
+                    if "site-packages" not in each.filename and each.name != "_stuck"
                 ]
                 outcome = f"{type(error).__name__} at {Path(ours[-1].filename).name}:{ours[-1].lineno}"
                 if keep and outcome not in seen:
@@ -297,6 +300,10 @@ def fuzz(parser: str, seed: int = 0, cases: Path | None = None, keep: Path | Non
                     (saved / "traceback").write_text(traceback.format_exc())
                 seen.add(outcome)
             yield outcome
+
+
+def _stuck(*details: object) -> None:
+    raise RuntimeError(f"one input has taken {STUCK_SECONDS} s")
 
 
 def main() -> None:
@@ -308,7 +315,9 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path)
     given = vars(parser.parse_args())
     deadline, tally = time.monotonic() + given.pop("seconds"), Counter[str]()
+    signal.signal(signal.SIGPROF, _stuck)
     for outcome in fuzz(**given):
+        signal.setitimer(signal.ITIMER_PROF, STUCK_SECONDS)
         tally[outcome] += 1
         if time.monotonic() > deadline:
             break

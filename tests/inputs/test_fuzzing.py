@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.fuzz import fuzz
 from mvcars.inputs.read import read_dataset
+from mvcars.inputs.samples.matching import match_columns
 from mvcars.inputs.source import Source
 from mvcars.model.errors import InputError
 
@@ -25,3 +26,9 @@ def test_a_workbook_that_has_lost_bytes_is_called_damaged(tmp_path):
     path.write_bytes(path.read_bytes()[:40] + path.read_bytes()[2500:])
     with pytest.raises(InputError, match="damaged"):
         read_dataset(Source(path.name, path), None)
+
+
+@pytest.mark.parametrize("name", ["x" * 500_000, ".d" * 250_000 + "x"], ids=["letters", "extensions"])
+def test_a_huge_name_does_not_stall_the_matching(name):
+    """In quadratic time, either would take hours."""
+    assert match_columns({0: name, 1: "/runs/a.raw"}, ["a", "b"]).samples == {1: "a"}

@@ -10,10 +10,10 @@ from mvcars.inputs.tables.text import folded
 # A sample's id is looked for inside names of up to this many words.
 MOST_WORDS = 40
 
-_FOLDER = re.compile(r".*[/\\](?=.)")
+_FOLDER = re.compile(r"^.*[/\\](?=.)", re.MULTILINE)  # unanchored, it would take quadratic time
 _EXTENSIONS = re.compile(
     r"(\.?Aligned|_(un)?calibrated)?"
-    r"(\.(raw|d|dia|wiff2?|mzml|mzxml|mzdb(\.\w)?|xml|mgf|htrms|bam|sam|cram|fastq|fq|gz|out|sorted|sortedByCoord))+$"
+    r"(\.(raw|d|dia|wiff2?|mzml|mzxml|mzdb(\.\w)?|xml|mgf|htrms|bam|sam|cram|fastq|fq|gz|out|sorted|sortedByCoord)){1,9}$"
     r"|_(un)?calibrated$",
     re.IGNORECASE,
 )
