@@ -75,13 +75,16 @@ def _preparation(primary: ShownView, asked: str | None) -> str:
 def _features(result: Result, options: dict[str, Any]) -> str:
     summary = result.summary
     rows = counted(summary["inferred"]["primary"]["features"], "row")
-    rollup = f"The {rows} were combined by {options['rollup']}. " if options.get("rollup") else ""
+    column = options.get("rollup")
+    rollup = f"The {rows} were combined by {column}, with a robust two-way fit. " if column else ""
     tested = sorted({each["tested"] for each in summary["comparisons"].values()})
     extent = f"{tested[0]:,}" + f" to {tested[-1]:,}" * (len(tested) > 1)
     bounded = any(
         "is_bound" in each.table and each.table["is_bound"].any() for each in result.comparisons.values()
     )
-    gaps = ", including some that were seen on one side only, whose changes are bounds" * bounded
+    gaps = (
+        "; those seen on one side only were tested by their absence, and their changes are bounds" * bounded
+    )
     return (
         f"{rollup}Missing values were not imputed. Of {counted(summary['features'], 'feature')}, "
         f"{extent} were tested{gaps}."

@@ -77,6 +77,7 @@ export function featureScatter(request, { x, y, xTitle, yTitle, kinds, shown, na
     const members = rows.filter(holds);
     if (!members.length) return [];
     const drawn = request.everyPoint ? members : thinned(members, x, y, ranges);
+    drawn.sort((a, b) => isBound(a) - isBound(b)); // the legend copies the first point's shape
     return {
       name: plain(name),
       marker: { color, size, symbol: drawn.map((row) => (isBound(row) ? `${symbol}-open` : symbol)) },
