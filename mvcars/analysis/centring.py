@@ -11,16 +11,13 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
 from mvcars.stats.arrays import Rows
+from mvcars.stats.constants import LOPSIDED, TELLING_SHIFT
 from mvcars.stats.fit import Fit
 from mvcars.stats.moderation import rough_variance, typical_variance
 from mvcars.stats.preparation import Prepared
 
 # Samples are comparable when no offset passes this share of the typical standard deviation.
 COMPARABLE = 0.1
-# One group sees far more features than another at this ratio.
-LOPSIDED = 1.25
-# The answer hangs on a centring that moves the typical feature by this many standard errors.
-TELLING_SHIFT = 1.5
 
 
 def chosen_normalization(centred: Prepared, design: Design, options: Options) -> str:

@@ -21,8 +21,6 @@ MOST_ODDS = 20.0
 # Assays drift a little between runs, which replicates run side by side do not show. So nothing is gained over
 # BH whose effect is under this many log2 times the root of its unscaled variance: 0.24 at 3v3, 0.09 at 20v20.
 LEAST_GAIN = 0.3
-# If BH finds nothing even at this level, a learner would find only noise.
-NO_SIGNAL = 0.3
 # A trend, a factor or a ranking needs this many features for each of its parts, or it fits their noise.
 FEATURES_PER_PART = 50
 # A sample is clearly bad when its variance is this many times that of the others.
@@ -30,9 +28,12 @@ BAD_SAMPLE = 4.0
 # The precision of the beta distribution of a group's chance of a gap, where the groups are too small to show
 # it.
 SHARED_GAPS = 4.0
-# The commonest change is less sure than a median. It adds this, over the number of features, to T's variance.
-MODE_ERROR = 2.0
 # More hidden factors than this share of the residual dimensions fit noise, and cost FDR.
 HIDDEN_SHARE = 0.25
-# What hidden factors leave widens T's bulk more than its tails, so errors grow by this power of its width.
-HIDDEN_WIDENING = 0.7
+# With two residual degrees of freedom, real noise looks more alike between features than it is. The variance
+# of the log variances comes out this much too low.
+DUPLICATE_SPREAD = 0.15
+# The user is asked how to normalise when one group has this many times as many values as another, and
+# centring would move the typical feature by this many standard errors. Both are so in a pull-down.
+LOPSIDED = 1.25
+TELLING_SHIFT = 1.5

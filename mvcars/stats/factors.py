@@ -4,7 +4,7 @@ import numpy as np
 
 from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Rows, divide
-from mvcars.stats.constants import FEATURES_PER_PART, HIDDEN_SHARE, HIDDEN_WIDENING
+from mvcars.stats.constants import FEATURES_PER_PART, HIDDEN_SHARE
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import rough_variance
@@ -46,4 +46,4 @@ def leftover_width(z: Floats) -> float:
 
     Factors fitted to the residuals leave those too small, and miss what lies along the contrast alone.
     """
-    return max(bulk_width(z, np.ones(len(z))), 1) ** HIDDEN_WIDENING
+    return max(bulk_width(z, np.ones(len(z))), 1)

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import special
 
 from mvcars.stats.arrays import Floats, divide, median
+from mvcars.stats.constants import DUPLICATE_SPREAD
 from mvcars.stats.trend import fit_trend
 
 # Variances below this share of the median come from rounded or tied values; limma has the same floor.
@@ -90,7 +91,9 @@ def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]
     if not precision.any():
         return np.full(len(df), np.nan), df + 1
     trend, parameters = fit_trend(logs, precision / (1 + TYPICAL_SPREAD * precision), predictors)
-    prior_df = _df_of(excess_spread(logs - trend, precision, parameters))
+    prior_df = _df_of(
+        excess_spread(logs - trend, precision, parameters) + DUPLICATE_SPREAD * (df.max() < 2.5)
+    )
     prior = np.exp(trend + special.digamma(prior_df / 2) - np.log(prior_df / 2))
     return (prior_df * prior + squares) / (prior_df + df), prior_df + df
 

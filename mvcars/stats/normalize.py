@@ -25,7 +25,10 @@ from mvcars.stats.moderation import rough_variance
 # With fewer features than this seen in every sample, the best covered ones make up the number.
 MIN_ANCHORS = 100
 # What is learnt from the anchors is learnt from no more than about this many values.
-ANCHOR_CELLS = 1_000_000
+ANCHOR_CELLS = 250_000
+# The mode's error adds this, over the number of features, to T's variance: E ψ² / (E ψ')² for the kernel's
+# score ψ(z) = z exp(-z² / 2) and a standard normal z.
+MODE_ERROR = 8 / 3**1.5
 # A limit on work: a group is aligned with this many others.
 NEIGHBOURS = 5
 # A step of the mode below this share of a standard error is the last.

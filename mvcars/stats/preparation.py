@@ -7,7 +7,6 @@ import numpy as np
 from mvcars.model.design import Design
 from mvcars.stats import counts, normalize
 from mvcars.stats.arrays import Mask, Rows, blocks
-from mvcars.stats.constants import MODE_ERROR
 from mvcars.stats.matrix import Matrix
 
 
@@ -44,7 +43,7 @@ def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Row
         matrix = replace(raw, offsets=normalize.offsets(raw, by, design, all_unchanged=controls is not None))
     if raw.counts and len(anchors):
         matrix = replace(matrix, precision=counts.precision(matrix, anchors, design))
-    error = MODE_ERROR / max(len(anchors), 1) if centre and controls is None else 0.0
+    error = normalize.MODE_ERROR / max(len(anchors), 1) if centre and controls is None else 0.0
     return Prepared(matrix, kept, constant, gaps, anchors, error)
 
 

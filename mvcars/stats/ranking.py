@@ -8,7 +8,7 @@ from scipy import special
 
 from mvcars.stats import fdr, mixture
 from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, quantiles
-from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, NO_SIGNAL, OTHER_CURVE
+from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
 
@@ -65,7 +65,7 @@ def rank(features: Candidates) -> Ranking:
     measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
     least_q = _least_q(features, luck.width_if_all_null(t[rows], measured))
     if reason := _nothing_to_learn(features):
-        return _as_bh(features, sizes, reason)
+        return _as_bh(features, sizes, least_q, reason)
 
     model = _Model(features)
     training, response, null_width = model.basis(rows), t[rows], 1.0
@@ -96,7 +96,7 @@ def rank(features: Candidates) -> Ranking:
     t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
-        return _as_bh(features, sizes, "The learnt ranking found clearly less than the plain one")
+        return _as_bh(features, sizes, least_q, "The learnt ranking found clearly less than the plain one")
     effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
     return Ranking(t_or, q, None, effects, least_q)
 
@@ -151,10 +151,11 @@ class _Model:
         return effects
 
 
-def _as_bh(features: Candidates, sizes: Floats, reason: str) -> Ranking:
+def _as_bh(features: Candidates, sizes: Floats, least_q: float, reason: str) -> Ranking:
     flat = mixture.odds(sizes, np.zeros((len(mixture.SHAPES), 1), np.float32))
     t_or = special.expit(-fdr.evidence(np.broadcast_to(flat, (len(flat), len(features.t))), features.t))
-    return Ranking(t_or, features.bh_q, f"{reason}, so the q-values are those of Benjamini and Hochberg.")
+    fallback = f"{reason}, so the q-values are those of Benjamini and Hochberg."
+    return Ranking(t_or, np.maximum(features.bh_q, least_q), fallback, least_q=least_q)
 
 
 def _capped(odds: Floats) -> Floats:
@@ -166,8 +167,6 @@ def _nothing_to_learn(features: Candidates) -> str | None:
         return f"With fewer than {MIN_FEATURES} features tested there is too little to learn a ranking from"
     if features.luck.df < MIN_DF:
         return "With fewer than 3 residual degrees of freedom a learnt ranking cannot be trusted"
-    if features.bh_q.min() > NO_SIGNAL:
-        return "There is no sign of any change to learn a ranking from"
     return None
 
 
@@ -175,7 +174,7 @@ def _least_q(features: Candidates, width: float) -> float:
     """Correlated features can make a long list out of nothing. So a list needs the hypothesis that nothing
     changed to be rejected first, by Simes's (1986) test, with the errors as wide as that hypothesis
     implies."""
-    best = np.flatnonzero(features.bh_q <= max(NO_SIGNAL, features.bh_q.min()))
+    best = np.flatnonzero(features.bh_q <= max(0.5, features.bh_q.min()))  # the rest cannot matter
     p = np.sort(np.where(features.absent[best], features.p[best], features.p_if_wider(width, best)))
     return float(fdr.step_up(p * len(features.t))[0] * features.luck.matters)
 

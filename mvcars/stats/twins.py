@@ -9,13 +9,12 @@ import numpy as np
 
 from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Rows, divide
-from mvcars.stats.constants import FEATURES_PER_PART
+from mvcars.stats.constants import CHANCE, FEATURES_PER_PART
 from mvcars.stats.fit import Solved
 from mvcars.stats.matrix import Matrix
 
-# One sample's match is beyond chance at the first number of standard errors. That of all the suspects
-# together is a single test, so it needs only the second.
-CLEAR, LIKELY = 3.0, 2.0
+# One sample's match is beyond chance at this many standard errors, since there are many samples to try.
+CLEAR = 3.0
 # Limits on work.
 MAX_FEATURES = 1500
 MAX_PRODUCTS = 2e9
@@ -51,7 +50,7 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
     )
     spread = np.sqrt(np.mean(similarity[unrelated] ** 2)) if unrelated.any() else np.inf
     suspect = own < best / 2
-    together = excess[suspect].sum() > LIKELY * spread * np.sqrt(suspect.sum())
+    together = excess[suspect].sum() > CHANCE * spread * np.sqrt(suspect.sum())
     astray = suspect & (together | (excess > CLEAR * spread))
     return dict(zip(theirs[astray].tolist(), twin[astray].tolist(), strict=True))
 

@@ -144,13 +144,12 @@ def test_controls_set_the_zero_when_most_features_move(study):
     [
         (simulate.Setting(features=150), "features"),
         (simulate.Setting(features=1000, sizes=(2, 2), effect=6), "degrees of freedom"),
-        (simulate.Setting(features=1000, changed=0, variance_df=50), "no sign"),
     ],
 )
 def test_a_fallback_announces_itself(setting, reason):
     result = mvcars.analyze(**simulate.draw(setting, 1).arguments)
     assert reason in result.summary["fallback"]
-    assert result.table["q_value"].equals(result.table["bh_q_value"])
+    assert result.table["q_value"].to_numpy() == pytest.approx(result.table["bh_q_value"])
     assert result.table.sort_values("t_or")["q_value"].is_monotonic_increasing
 
 
