@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from app.pages.suggestions import baseline_among
+from mvcars.design.compatibility import FEATURES_TO_NORMALIZE
 from mvcars.design.expressions import written
 from mvcars.design.groups import Groups, group_names
 from mvcars.design.hypotheses import MAX_GROUPS
-from mvcars.design.settings import FEATURES_TO_NORMALIZE
 from mvcars.inputs.samples.sheet import condition_column, sheet_columns
 from mvcars.inputs.tables.text import find_heading
 from mvcars.model.dataset import Outline

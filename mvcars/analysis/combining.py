@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mvcars.design.compatibility import check_normalization, rollup_column
 from mvcars.design.plan import Plan
-from mvcars.design.settings import check_normalization, rollup_column
 from mvcars.model.dataset import Auxiliary, Dataset, View
 from mvcars.model.findings import Findings, counted, quoted
 from mvcars.model.options import Options

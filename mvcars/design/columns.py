@@ -1,17 +1,39 @@
 """The sheet's columns that a job's options name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mvcars.inputs.samples.sheet import Column
 from mvcars.inputs.tables.numerals import parse_numbers
 from mvcars.inputs.tables.text import find_heading, from_strings
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 
 # Columns or groups that a message offers to choose from.
 CHOICES = 30
+
+
+class LazySheet(Mapping[str, Column]):
+    """Converts only the columns that are asked for: a clinical sheet has hundreds."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame, self.samples = frame, frame.index.tolist()
+        self._columns: dict[str, Column] = {}
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            cells = self.frame[name].to_numpy(object)
+            cells = np.where(pd.isna(cells), np.array(None), cells)
+            self._columns[name] = dict(zip(self.samples, cells.tolist(), strict=True))
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.frame.columns)
+
+    def __len__(self) -> int:
+        return self.frame.shape[1]
 
 
 def find_columns(

@@ -25,9 +25,12 @@ class Groups:
 
     @classmethod
     def of(cls, conditions: pd.DataFrame) -> "Groups":
-        distinct = set(conditions.dropna().itertuples(index=False, name=None))
+        return cls.among(conditions.columns, conditions.dropna().itertuples(index=False, name=None))
+
+    @classmethod
+    def among(cls, factors: Iterable[str], cells: Iterable[tuple[str, ...]]) -> "Groups":
         order = cache(_level_order)
-        return cls(tuple(conditions.columns), tuple(sorted(distinct, key=lambda cell: [*map(order, cell)])))
+        return cls(tuple(factors), tuple(sorted(set(cells), key=lambda cell: [*map(order, cell)])))
 
     @cached_property
     def names(self) -> list[str]:

@@ -7,13 +7,11 @@ of samples that are alike (`mvcars.inputs.samples.likeness`); here they are set 
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from statistics import median_low
 
-import pandas as pd
-
-from mvcars.design.columns import find_columns
-from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Column, sheet_columns
+from mvcars.design.columns import LazySheet, find_columns
+from mvcars.inputs.samples.sheet import SAMPLE_HEADINGS, Column
 from mvcars.inputs.tables.text import find_heading, squeezed
 from mvcars.model.dataset import Alike, Outline
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
@@ -42,34 +40,19 @@ _COMBINE = "give them one id in the sheet's column `sample` and their own names 
 Labels = dict[str, object]  # sample to whatever sets its group apart
 
 
-class _LazySheet(Mapping[str, Column]):
-    """Converts only the columns that are asked for: a clinical sheet has hundreds."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
-        self._columns: dict[str, Column] = {}
-
-    def __getitem__(self, name: str) -> Column:
-        if name not in self._columns:
-            self._columns |= sheet_columns(self.frame[[name]])
-        return self._columns[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.frame.columns)
-
-    def __len__(self) -> int:
-        return self.frame.shape[1]
-
-
 def check_independence(
-    outline: Outline, options: Options, samples: list[str], group_of: Mapping[str, object], findings: Findings
+    outline: Outline,
+    sheet: LazySheet,
+    options: Options,
+    samples: list[str],
+    group_of: Mapping[str, str],
+    findings: Findings,
 ) -> None:
     """Refuse copies and technical replicates among the `samples` in use, unless the options declare them."""
-    sheet = _LazySheet(outline.sheet)
     used = set(samples).intersection(outline.samples)
     slope = _labels(sheet, (options.slope,))
     designed = len({slope[sample] for sample in used}) <= MOST_LEVELS
-    groups: Labels = {sample: (group_of[sample], designed and slope[sample]) for sample in slope}
+    groups: Labels = {sample: (group_of.get(sample), designed and slope[sample]) for sample in slope}
     subjects = _labels(sheet, (options.subject,)) if options.subject else None
     marks = [name for name in sheet if _SUBJECT.fullmatch(squeezed(name))]
 
@@ -127,9 +110,9 @@ def check_independence(
         ][:1]
 
 
-def _labels(sheet: _LazySheet, names: tuple[str | None, ...]) -> Labels:
+def _labels(sheet: LazySheet, names: tuple[str | None, ...]) -> Labels:
     columns = [sheet[name] for name in find_columns(sheet.frame, "", names, Findings())]
-    return {sample: tuple(column[sample] for column in columns) for sample in sheet.frame.index.tolist()}
+    return {sample: tuple(column[sample] for column in columns) for sample in sheet.samples}
 
 
 def _share(groups: Labels | Column, alike: Alike) -> bool:
@@ -141,7 +124,7 @@ def _repeats(column: Column, groups: Labels, used: set[str]) -> bool:
     return len(set(places)) < len(places)
 
 
-def _column_of_runs(sheet: _LazySheet, groups: Labels, used: set[str]) -> str | None:
+def _column_of_runs(sheet: LazySheet, groups: Labels, used: set[str]) -> str | None:
     """The column `sample`, if it gives one name to runs that reading could not combine."""
     at = find_heading(sheet, SAMPLE_HEADINGS)
     if at is None or not _repeats(column := sheet[list(sheet)[at]], groups, used):
@@ -153,7 +136,7 @@ def _column_of_runs(sheet: _LazySheet, groups: Labels, used: set[str]) -> str | 
     return None if names_groups and find_heading(sheet, ("replicate", "rep")) is not None else list(sheet)[at]
 
 
-def _column_of_repeats(sheet: _LazySheet, groups: Labels, used: set[str]) -> str | None:
+def _column_of_repeats(sheet: LazySheet, groups: Labels, used: set[str]) -> str | None:
     """A column that numbers technical replicates, if a group has both a first and a second."""
     for name in filter(lambda name: _TECHNICAL.fullmatch(squeezed(name)), sheet):
         numbered = {(groups[sample], sheet[name][sample]) for sample in used}
@@ -210,7 +193,7 @@ def _named(sets: list[Alike], used: set[str]) -> str:
     return f"{shown}; and {len(sets) - 2 * EXAMPLES:,} more sets" if len(sets) > 2 * EXAMPLES else shown
 
 
-def _fix(replicates: list[Alike], sheet: _LazySheet, groups: Labels, options: Options) -> str:
+def _fix(replicates: list[Alike], sheet: LazySheet, groups: Labels, options: Options) -> str:
     if options.subject or options.pair:
         return (
             f"If they are runs of one sample, {_COMBINE}. If they are independent, set subject to a column "

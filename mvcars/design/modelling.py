@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mvcars.design.columns import CHOICES
+from mvcars.design.columns import CHOICES, LazySheet
+from mvcars.design.compatibility import check_hypotheses
 from mvcars.design.hypotheses import MAX_GROUPS, Question, slope_hypothesis
 from mvcars.design.independence import check_independence
 from mvcars.design.selection import Selection
-from mvcars.design.settings import check_hypotheses
 from mvcars.design.terms import Term, checked_design
 from mvcars.model.dataset import Outline
 from mvcars.model.design import Design, Hypothesis
@@ -40,9 +40,10 @@ class Planner:
 
     outline: Outline
     options: Options
-    sheet: pd.DataFrame  # the columns in use
-    used: list[tuple[str, str]]
-    group: "pd.Series[str]"  # each sample's
+    sheet: LazySheet
+    factors: list[str]
+    used: list[tuple[str, str]]  # each further option, with a column that it names
+    group: dict[str, str]  # each sample's
     names: list[str]  # of all the groups
     asked: list[Question]
     selection: Selection
@@ -72,33 +73,34 @@ class Planner:
 
     def of_groups(self, names: list[str], findings: Findings) -> Plan:
         selection = self.selection.copy()
-        selection.keep_groups(self.group, names, "in a condition that is not compared ({})")
+        selection.keep_groups(self.group, names, "in a condition that is not compared")
         for option, name in self.used:
             if option == "pair":
                 selection.require_partners(self.sheet[name])
         names = self.replicated(names, selection, findings)
         samples = selection.in_use
-        cells, group = self.sheet.loc[samples], self.group[samples]
-        terms = [Term.of(option, cells[name], findings) for option, name in self.used]
+        rows = self.sheet.frame.index.get_indexer(pd.Index(samples))
+        terms = [Term.of(option, self.sheet.frame[name].iloc[rows], findings) for option, name in self.used]
         slopes = [term.name for term in terms if term.option == "slope"]
         hypotheses = [question.among(names, len(slopes)) for question in self.asked]
         hypotheses += [slope_hypothesis(name, len(names)) for name in slopes]
         check_hypotheses(hypotheses, self.options, findings)
         design = None
         if all(np.isfinite(term.values).all() for term in terms):
-            codes = pd.Index(names).get_indexer(pd.Index(group))
-            design = checked_design(codes, terms, hypotheses, samples.isin(self.outline.samples), findings)
+            places = {name: at for at, name in enumerate(names)}
+            codes = np.array([places[self.group[sample]] for sample in samples], np.intp)
+            measured = np.array([sample in selection.primary for sample in samples])
+            design = checked_design(codes, terms, hypotheses, measured, findings)
         if not findings.faults:
-            group_of = dict(zip(self.group.index.tolist(), self.group.tolist(), strict=True))
-            check_independence(self.outline, self.options, samples.tolist(), group_of, findings)
+            check_independence(self.outline, self.sheet, self.options, samples, self.group, findings)
         findings.raise_faults()
         assert design
         return Plan(
-            samples=tuple(samples.tolist()),
+            samples=tuple(samples),
             groups=tuple(names),
             design=design,
             hypotheses=tuple(hypotheses),
-            columns=tuple(self.sheet.columns),
+            columns=(*self.factors, *(name for _, name in self.used)),
             batches=tuple(term.values.astype(np.intp) for term in terms if term.option == "batch"),
             left_out=dict(sorted(selection.left_out.items())),
             warnings=(*findings.warnings, *self.thin_views(samples)),
@@ -106,10 +108,10 @@ class Planner:
 
     def replicated(self, names: list[str], selection: Selection, findings: Findings) -> list[str]:
         """The groups that have replicates. Those that are compared must."""
-        sizes = Counter(self.group[selection.in_primary].tolist())
+        sizes = Counter(self.group[sample] for sample in selection.in_primary)
         small = [name for name in self.compared if sizes[name] < max(self.options.min_values, 2)]
         for name in small[:EXAMPLES]:
-            members = set(self.group.index[self.group == name]).intersection(self.outline.samples)
+            members = {sample for sample in selection.primary if self.group.get(sample) == name}
             findings.fault(
                 f"The condition {quoted(name)} has {counted(sizes[name], 'sample')} in the primary view"
                 f"{selection.losses(members)}.",
@@ -124,19 +126,17 @@ class Planner:
             fix = f"Check that condition names the right column. Its values are {listed(kept, CHOICES)}."
             findings.fault(cause, fix, place="option condition")
         elif not (kept or small):
-            cause = (
-                f"No group has 2 samples to fit the slope to{selection.losses(set(self.outline.samples))}."
-            )
+            cause = f"No group has 2 samples to fit the slope to{selection.losses(selection.primary)}."
             fix = "Fill the sheet's columns in, and leave out a condition that is different for each sample."
             findings.fault(cause, fix, place="option slope")
         if small or not 0 < len(kept) <= MAX_GROUPS:
             findings.raise_faults()
-        selection.keep_groups(self.group, kept, "the only sample of its condition ({})")
+        selection.keep_groups(self.group, kept, "the only sample of its condition")
         return kept
 
-    def thin_views(self, samples: pd.Index) -> Iterator[str]:
+    def thin_views(self, samples: list[str]) -> Iterator[str]:
         for view, own in self.outline.auxiliary_samples.items():
-            sizes = Counter(self.group[samples[samples.isin(own)]].tolist())
+            sizes = Counter(self.group[sample] for sample in set(own).intersection(samples))
             if few := [name for name in self.compared if sizes[name] < 2]:
                 yield (
                     f"The view {quoted(view)} has fewer than 2 samples of {listed(few)}, "

@@ -2,14 +2,14 @@
 
 import pandas as pd
 
-from mvcars.design.columns import find_columns
-from mvcars.design.groups import Groups, group_names
+from mvcars.design.columns import LazySheet, find_columns
+from mvcars.design.compatibility import check_settings
+from mvcars.design.groups import SEPARATOR, Groups
 from mvcars.design.hypotheses import Question, named_groups, questions
 from mvcars.design.modelling import Plan, Planner
 from mvcars.design.pools import find_pools
 from mvcars.design.selection import Selection
-from mvcars.design.settings import check_settings
-from mvcars.inputs.samples.sheet import condition_column
+from mvcars.inputs.samples.sheet import Column, condition_column
 from mvcars.model.dataset import Outline
 from mvcars.model.findings import Findings, listed
 from mvcars.model.options import Options
@@ -25,22 +25,28 @@ def plan(outline: Outline, options: Options) -> Plan:
     selection = Selection(outline, options, findings)
     used = _term_columns(outline.sheet, options, findings)
     factors = _factors(outline.sheet, options, findings)
-    sheet = outline.sheet[list(dict.fromkeys([*factors, *(name for _, name in used)]))]
-    selection.require(sheet[factors])
+    sheet = LazySheet(outline.sheet)
+    for name in factors:
+        selection.require(name, sheet[name])
     asked: list[Question] = []
-    group, names = pd.Series(EVERY_SAMPLE, sheet.index), [EVERY_SAMPLE]
+    group, names = dict.fromkeys(sheet.samples, EVERY_SAMPLE), [EVERY_SAMPLE]
     if factors:
-        group = group_names(sheet[factors])
-        batches = sheet[[name for option, name in used if option == "batch"]]
-        groups = _study_groups(sheet[factors], group, batches, selection, options, findings)
+        rows = zip(sheet.samples, zip(*(sheet[name].values() for name in factors), strict=True), strict=True)
+        cells = {sample: cell for sample, cell in rows if None not in cell}
+        group = {sample: SEPARATOR.join(cell) for sample, cell in cells.items()}
+        groups = Groups.among(factors, map(cells.__getitem__, selection.in_primary))
+        batches = [sheet[name] for option, name in used if option == "batch"]
+        groups = _study_groups(groups, group, batches, selection, options, findings)
         names = groups.names
         if _compares_groups(options):
-            as_listed = pd.Index(names).get_indexer(pd.Index(group.unique()))
-            asked = questions(groups, as_listed[as_listed >= 0].tolist(), options, findings)
+            places = {name: at for at, name in enumerate(names)}
+            as_listed = [places[name] for name in dict.fromkeys(group.values()) if name in places]
+            asked = questions(groups, as_listed, options, findings)
     if not asked:
         findings.raise_faults()
-    selection.require(sheet)
-    return Planner(outline, options, sheet, used, group, names, asked, selection).plan(findings)
+    for _, name in used:
+        selection.require(name, sheet[name])
+    return Planner(outline, options, sheet, factors, used, group, names, asked, selection).plan(findings)
 
 
 def _compares_groups(options: Options) -> bool:
@@ -72,24 +78,22 @@ def _factors(sheet: pd.DataFrame, options: Options, findings: Findings) -> list[
 
 
 def _study_groups(
-    conditions: pd.DataFrame,
-    group: "pd.Series[str]",
-    batches: pd.DataFrame,
+    groups: Groups,
+    group: dict[str, str],
+    batches: list[Column],
     selection: Selection,
     options: Options,
     findings: Findings,
 ) -> Groups:
-    """The groups that the primary view has, less the pools."""
-    samples = selection.in_primary
-    groups = Groups.of(conditions.loc[samples])
+    """The primary view's `groups`, less the pools."""
     if len(set(groups.names)) < len(groups.names):
         cause = (
             f"Different combinations of {listed(groups.factors)} give one name, since a value has a colon."
         )
         findings.fault(cause, "Take the colons out of the sheet's values.", place="option condition")
         findings.raise_faults()
-    selection.keep_groups(group, groups.names, "in a condition that the primary view lacks ({})")
-    pools = find_pools(groups, group[samples], batches.loc[samples])
+    selection.keep_groups(group, groups.names, "in a condition that the primary view lacks")
+    pools = find_pools(groups, {sample: group[sample] for sample in selection.in_primary}, batches)
     pools -= named_groups(groups, options) if pools else set()
     if pools and len(groups.cells) - len(pools) >= 2:
         findings.warnings.append(
@@ -97,5 +101,5 @@ def _study_groups(
             "reference, and left out. To test them, name the condition in a comparison."
         )
         groups = groups.only(set(range(len(groups.cells))) - pools)
-        selection.keep_groups(group, groups.names, "a pooled reference ({})")
+        selection.keep_groups(group, groups.names, "a pooled reference")
     return groups

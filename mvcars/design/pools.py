@@ -5,10 +5,11 @@ Mixed from the study's own samples, it also repeats their noise, so that it cann
 """
 
 import re
-
-import pandas as pd
+from collections import Counter
+from collections.abc import Mapping
 
 from mvcars.design.groups import Groups
+from mvcars.inputs.samples.sheet import Column
 
 # A pool's name is made of these words and numbers alone, so that `siRNA pool` and `IRS1 KO` are conditions.
 SURE = {"pool", "pools", "pooled", "bridge", "bridging", "mastermix", "qc"}
@@ -20,12 +21,12 @@ MOST_CHANNELS = 2
 WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]")
 
 
-def find_pools(groups: Groups, group: "pd.Series[str]", batches: pd.DataFrame) -> set[int]:
-    """`group` and `batches` have a row for each sample in use."""
+def find_pools(groups: Groups, group: Mapping[str, str], batches: list[Column]) -> set[int]:
+    """`group` has each sample in use."""
     words = {level: _pool_words(level) for level in set().union(*groups.cells)}
     named = [set[str]().union(*map(words.__getitem__, cell)) for cell in groups.cells]
     likely = {groups.names[at] for at, own in enumerate(named) if own & LIKELY}
-    channels = set[str]().union(*(_in_each(batch, group, likely) for _, batch in batches.items() if likely))
+    channels = set[str]().union(*(_in_each(batch, group, likely) for batch in batches if likely))
     return {at for at, own in enumerate(named) if own & SURE or groups.names[at] in channels}
 
 
@@ -34,9 +35,8 @@ def _pool_words(level: str) -> set[str]:
     return words if words <= SURE | LIKELY | FILLERS else set()
 
 
-def _in_each(batch: "pd.Series[str]", group: "pd.Series[str]", names: set[str]) -> list[str]:
+def _in_each(batch: Column, group: Mapping[str, str], names: set[str]) -> list[str]:
     """Those of the groups that have a channel or two in each of several batches."""
-    among, batches = group.isin(names), batch.nunique()
-    channels = batch[among].groupby(group[among]).value_counts().groupby(level=0)
-    fits = (channels.size() == batches) & (channels.max() <= MOST_CHANNELS)
-    return fits.index[fits].tolist() if batches > 1 else []
+    sizes = Counter((name, batch[sample]) for sample, name in group.items() if name in names)
+    values = {batch[sample] for sample in group} - {None}
+    return [n for n in names if len(values) > 1 and all(0 < sizes[n, v] <= MOST_CHANNELS for v in values)]

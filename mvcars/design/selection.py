@@ -1,11 +1,10 @@
 """Which samples enter the model, and why the others do not."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
 from copy import copy
-from typing import Any
 
-import pandas as pd
-
+from mvcars.inputs.samples.sheet import Column
 from mvcars.model.dataset import Outline
 from mvcars.model.findings import Findings, listed
 from mvcars.model.options import Options
@@ -15,53 +14,44 @@ class Selection:
     """The sheet's samples, sorted by id. A sample keeps the first reason for which it was left out."""
 
     def __init__(self, outline: Outline, options: Options, findings: Findings) -> None:
-        self.in_use = outline.sheet.index.astype(object).sort_values()
+        self.in_use: list[str] = sorted(outline.sheet.index.tolist())
         self.left_out: dict[str, str] = {}
-        self._primary = list(outline.samples)
+        self.primary = set(outline.samples)
         excluded = {sample.strip() for sample in options.exclude_samples}
-        if unknown := sorted(excluded.difference(self.in_use.tolist())):
+        if unknown := sorted(excluded.difference(self.in_use)):
             fix = f"Use the sheet's ids: {listed(outline.sheet.index)}."
             findings.fault(f"The sheet has no sample {listed(unknown)}.", fix, place="option exclude_samples")
-        self.leave_out(excluded, "excluded by exclude_samples")
-        measured = set(outline.samples).union(*outline.auxiliary_samples.values())
-        self.leave_out(set(self.in_use.tolist()) - measured, "no values in any view")
+        self._leave_out({s: "excluded by exclude_samples" for s in self.in_use if s in excluded})
+        measured = self.primary.union(*outline.auxiliary_samples.values())
+        self._leave_out({s: "no values in any view" for s in self.in_use if s not in measured})
 
     def copy(self) -> "Selection":
-        other = copy(self)
-        other.left_out = dict(self.left_out)
-        return other
+        return copy(self)  # its fields are replaced, never changed
 
     @property
-    def in_primary(self) -> pd.Index:
-        return self.in_use[self.in_use.isin(self._primary)]
+    def in_primary(self) -> list[str]:
+        return [sample for sample in self.in_use if sample in self.primary]
 
-    def leave_out(self, samples: Iterable[str], reason: str) -> None:
-        if samples := list(samples):
-            self._drop(pd.Series("", samples), reason)
+    def require(self, name: str, column: Column) -> None:
+        if None in column.values():
+            self._leave_out({s: f"no {name} in the sheet" for s in self.in_use if column[s] is None})
 
-    def require(self, cells: pd.DataFrame) -> None:
-        """Leave out the samples that lack a value in one of these columns."""
-        empty = cells.isna()
-        if (lacking := empty.any(axis=1)).any():
-            self._drop(empty[lacking].idxmax(axis=1), "no {} in the sheet")
-
-    def require_partners(self, pairs: "pd.Series[str]") -> None:
-        alone = ~pairs[self.in_use].duplicated(keep=False)
+    def require_partners(self, pairs: Column) -> None:
+        sizes = Counter(pairs[sample] for sample in self.in_use)
         # Where no sample has a partner the column is no pairing, which the design's check explains.
-        if not alone.all():
-            self.leave_out(self.in_use[alone], "no partner in its pair")
+        if len(sizes) < len(self.in_use):
+            self._leave_out({s: "no partner in its pair" for s in self.in_use if sizes[pairs[s]] == 1})
 
-    def keep_groups(self, group: "pd.Series[str]", kept: Iterable[str], reason: str) -> None:
-        """`reason` has a place for the name of the sample's group."""
-        self._drop(group[~group.isin(list(kept))], reason)
+    def keep_groups(self, group: Mapping[str, str], names: Iterable[str], reason: str) -> None:
+        kept = set(names)
+        self._leave_out({s: f"{reason} ({group[s]})" for s in self.in_use if group[s] not in kept})
 
-    def losses(self, samples: set[str]) -> str:
+    def losses(self, samples: Container[str]) -> str:
         """For a message: which of these were left out, and why."""
         lost = [f"{sample} ({why})" for sample, why in self.left_out.items() if sample in samples]
         return f", after leaving out {listed(lost)}" if lost else ""
 
-    def _drop(self, details: "pd.Series[Any]", reason: str) -> None:
-        gone = self.in_use.isin(details.index)
-        samples = self.in_use[gone]
-        self.left_out |= dict(zip(samples, map(reason.format, details[samples]), strict=True))
-        self.in_use = self.in_use[~gone]
+    def _leave_out(self, reasons: dict[str, str]) -> None:
+        if reasons:
+            self.left_out = self.left_out | reasons
+            self.in_use = [sample for sample in self.in_use if sample not in reasons]
