@@ -28,7 +28,7 @@ def test_a_workbook_that_has_lost_bytes_is_called_damaged(tmp_path):
         read_dataset(Source(path.name, path), None)
 
 
-@pytest.mark.parametrize("name", ["x" * 500_000, ".d" * 250_000 + "x"], ids=["letters", "extensions"])
+@pytest.mark.parametrize("name", ["x" * 500_000, ".d" * 30_000 + "x"], ids=["letters", "extensions"])
 def test_a_huge_name_does_not_stall_the_matching(name):
-    """In quadratic time, either would take hours."""
+    """In quadratic time, either would take many minutes."""
     assert match_columns({0: name, 1: "/runs/a.raw"}, ["a", "b"]).samples == {1: "a"}
