@@ -14,7 +14,7 @@ test: .venv/installed-dev
 # The lowest versions that pyproject.toml allows, under the tests that do not break or restart the service.
 LOWEST := .venv/lowest
 QUICK := $(filter-out tests/claims/ tests/service/ tests/__pycache__/,$(wildcard tests/*/)) \
-	$(patsubst %,tests/service/test_%.py,caps client comparisons downloads jobs leases turns uploads)
+	$(patsubst %,tests/service/test_%.py,caps client downloads jobs leases several_comparisons turns uploads)
 test-lowest: $(BIN)/pip
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
