@@ -112,7 +112,7 @@ def _candidates(
 ) -> Candidates:
     tested, test = np.flatnonzero(evidence.tested), evidence.test
     # With subjects, what matters is how the features move together in the stratum that the contrast rests on.
-    correlation = study.correlations[test.shares.sum(1).argmax() if study.design.has_subjects else 0]
+    correlation = study.correlations[test.shares.reshape(len(study.correlations), -1).sum(1).argmax()]
     covariates = [
         replace(each, values=each.values[tested]) for each in _covariates(study, hypothesis, evidence)
     ]

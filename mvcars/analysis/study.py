@@ -18,7 +18,7 @@ from mvcars.stats.detection import Coverage, DetectionCurve
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
-from mvcars.stats.moderation import Strata, Variances, moderate
+from mvcars.stats.moderation import Strata, Variances, moderate, unmixed
 from mvcars.stats.normalize import MIN_ANCHORS
 from mvcars.stats.parents import Family, fit_families, variance_predictors
 from mvcars.stats.preparation import Prepared, prepare
@@ -58,8 +58,8 @@ class FittedStudy:
         """With subjects, features may move together differently within them and between them."""
         if not self.design.has_subjects:
             return [Correlation.of(self.fit)]
-        strata = (slice(k, k + 1) if self.fit.squares[k].any() else slice(None) for k in range(2))
-        return [Correlation.of(self.fit, stratum) for stratum in strata]
+        halves = slice(self.design.groups), slice(self.design.groups, None)
+        return [Correlation.of(self.fit, k if self.fit.squares[k].any() else slice(None)) for k in halves]
 
     @cached_property
     def variances(self) -> Variances:
@@ -74,12 +74,12 @@ class FittedStudy:
     @cached_property
     def ratio_variances(self) -> dict[str, Variances]:
         """Of each feature less its parent."""
-        return {
-            name: moderate(
-                each.ratio.squares * each.present, each.ratio.df, [self.fit.mean], self._mean_square
-            )
-            for name, each in self.families.items()
-        }
+        found = {}
+        for name, family in self.families.items():
+            squares, subjects = family.ratio.squares * family.present, self.design.has_subjects
+            variances = moderate(squares, family.ratio.df, [self.fit.mean], self._mean_square, subjects)
+            found[name] = unmixed(variances, self.design)
+        return found
 
     @cached_property
     def has_level(self) -> dict[str, bool]:
@@ -110,16 +110,15 @@ class FittedStudy:
 
     @property
     def _mean_square(self) -> float:
-        # The subjects' strata have scales that the shrinkage has already fitted.
-        return 0.0 if self.design.has_subjects else self.correlations[0].mean_square
+        return self.correlations[-1].mean_square
 
     @cached_property
     def _strata(self) -> Strata:
-        return Strata.of(self.fit.squares, self.fit.df, self._mean_square)
+        return Strata.of(self.fit.squares, self.fit.df, self._mean_square, self.design.has_subjects)
 
     def _moderated(self, further: list[Floats]) -> Variances:
         level = self.fit.balanced_mean(self._strata.scales)
-        variances = self._strata.moderated([level, *self.facts.values(), *further])
+        variances = unmixed(self._strata.moderated([level, *self.facts.values(), *further]), self.design)
         return replace(variances, pooled=variances.pooled * (1 + self.primary.centring_error))
 
 

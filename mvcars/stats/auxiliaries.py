@@ -40,7 +40,8 @@ def other_contrasts(fit: Fit, variances: Variances, test: Test, tested: Floats) 
 
 def was_centred(fit: Fit, rows: Mask) -> bool:
     """Whether each row was centred, on all the samples or on one group. Its level then only repeats T."""
-    known = np.flatnonzero(rows & (fit.squares.min(0) > 0))
+    filled = fit.squares.any(1) | (not fit.design.has_subjects)  # some groups have no subjects of their own
+    known = np.flatnonzero(rows & fit.squares.any(0) & fit.squares[filled].all(0))
     if not len(known):
         return False
     known = known[evenly_spaced(fit.squares.sum(0)[known], SAMPLE_FEATURES // 10)]
@@ -49,7 +50,7 @@ def was_centred(fit: Fit, rows: Mask) -> bool:
     if fit.design.blocks is not None:  # the groups' coefficients are then relative to one of them
         means = means - (sizes * means).sum(0) / sizes.sum() + fit.mean[known]
     if fit.design.has_subjects:
-        variances = variances.mean(0) * np.ones_like(sizes)
+        variances = variances[filled].mean(0) * np.ones_like(sizes)
     errors = np.vstack([variances / sizes, (variances * sizes).sum(0) / sizes.sum() ** 2])
     means = np.vstack([means, fit.mean[known]])
     return bool(median((means - median(means)[:, None]) ** 2 / errors).min() < (CENTRED * NORMAL_MAD) ** 2)

@@ -4,8 +4,8 @@ Arrays are samples by features, and a missing value has weight 0. Where all the 
 weights, those are a single column, and the work that depends on them alone is done once.
 
 Residuals are *whitened*: they are independent and of equal variance under the model. They fall into
-*strata*, which later get variances of their own. The strata are the groups or, with subjects, the
-differences within subjects and the subjects' means (one more row for each subject).
+*strata*, which later get variances of their own. The strata are the groups. With subjects there are as many
+again, for the subjects' means (one more row for each subject), each in its first group.
 """
 
 import numpy as np
@@ -24,7 +24,9 @@ def strata(design: Design) -> Floats:
     """Strata by whitened rows, 1 where the row is in the stratum."""
     if design.blocks is None or not design.has_subjects:
         return design.membership
-    return np.repeat(np.eye(2), [len(design.blocks), design.blocks.max() + 1], axis=1)
+    first = np.full(design.blocks.max() + 1, design.groups)
+    np.minimum.at(first, design.blocks, design.group)
+    return (np.r_[design.group, design.groups + first] == np.arange(2 * design.groups)[:, None]).astype(float)
 
 
 class Projection:

@@ -7,11 +7,12 @@ The variance of stratum k of feature f is σ²_f · c_k · r_fk:
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
+from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, divide, median
 from mvcars.stats.constants import DUPLICATE_SPREAD
 from mvcars.stats.trend import fit_trend
@@ -36,6 +37,9 @@ class Variances:
     departures: Floats  # r, strata by features
     shares: Floats  # each stratum's share of the feature's residual degrees of freedom
     doubt: Floats  # half the variance of the log of c · r: the reciprocal of its degrees of freedom
+    # With subjects, `shares` and `doubt` are of the two tiers, within and between.
+    # These are each tier's groups.
+    tiers: tuple["Strata", ...] = ()
 
     @property
     def ratios(self) -> Floats:
@@ -48,7 +52,13 @@ class Variances:
         An error in a stratum's ratio matters only as far as its share differs from that of the residuals.
         Without any borrowing, these are Welch's degrees of freedom.
         """
-        return 1 / (1 / self.df + ((shares - self.shares) ** 2 * self.doubt).sum(0))
+        inside = 0.0
+        if self.tiers:
+            parts = shares.reshape(len(self.tiers), -1, shares.shape[1])
+            for part, tier in zip(parts, self.tiers, strict=True):
+                inside += ((part - part.sum(0) * tier.shares) ** 2 * tier.doubt).sum(0)
+            shares = parts.sum(1)
+        return 1 / (1 / self.df + inside + ((shares - self.shares) ** 2 * self.doubt).sum(0))
 
 
 @dataclass(frozen=True)
@@ -61,10 +71,13 @@ class Strata:
     departures: Floats
     shares: Floats
     doubt: Floats
+    tiers: tuple["Strata", ...] = ()
 
     @classmethod
-    def of(cls, squares: Floats, df: Floats, correlation: float) -> "Strata":
+    def of(cls, squares: Floats, df: Floats, correlation: float, subjects: bool = False) -> "Strata":
         """From sums of squares by stratum. `correlation` is the features' mean square correlation."""
+        if subjects:
+            return cls._in_tiers(*(each.reshape(2, -1, df.shape[1]) for each in (squares, df)), correlation)
         df = df * squares.any(1, keepdims=True)  # replicates that are exact copies say nothing of the noise
         scales, scale_doubt, departure_df = _common_model(squares, df, correlation)
         squares, total = squares / scales[:, None], df.sum(0)
@@ -76,13 +89,48 @@ class Strata:
             squares.sum(0), total, scales, departures, shares, 1 / (departure_df + df) + scale_doubt[:, None]
         )
 
+    @classmethod
+    def _in_tiers(cls, squares: Floats, df: Floats, correlation: float) -> "Strata":
+        """A feature's variances within and between subjects differ far more than its groups' do, so each kind
+        of departure has a prior of its own. The shrinkage has already fitted the tiers' scales."""
+        tiers = tuple(cls.of(*each, correlation) for each in zip(squares, df, strict=True))
+        whole = cls.of(np.stack([t.squares for t in tiers]), np.stack([t.df for t in tiers]), 0.0)
+        return replace(
+            whole,
+            scales=np.concatenate([t.scales * scale for t, scale in zip(tiers, whole.scales, strict=True)]),
+            departures=np.vstack([t.departures * r for t, r in zip(tiers, whole.departures, strict=True)]),
+            tiers=tiers,
+        )
+
     def moderated(self, predictors: Sequence[Floats]) -> Variances:
         pooled, df = moderated_variance(self.squares, self.df, predictors)
-        return Variances(pooled, df, self.scales, self.departures, self.shares, self.doubt)
+        return Variances(pooled, df, self.scales, self.departures, self.shares, self.doubt, self.tiers)
 
 
-def moderate(squares: Floats, df: Floats, predictors: Sequence[Floats], correlation: float) -> Variances:
-    return Strata.of(squares, df, correlation).moderated(predictors)
+def moderate(
+    squares: Floats, df: Floats, predictors: Sequence[Floats], correlation: float, subjects: bool = False
+) -> Variances:
+    return Strata.of(squares, df, correlation, subjects).moderated(predictors)
+
+
+def unmixed(variances: Variances, design: Design) -> Variances:
+    """Sweeping out a block's mean mixes its samples' noise, so a quiet group makes the others look quieter
+    too.
+
+    In a block of k samples, a residual's variance is (1 - 2/k) of its own sample's plus 1/k² of every
+    sample's. Solving that gives the groups' own scales, but for what the blocks cannot tell apart, as within
+    pairs.
+    """
+    if design.blocks is None:
+        return variances
+    counts = np.stack([np.bincount(design.blocks, members) for members in design.membership])
+    sizes = counts.sum(0).clip(1)
+    mixing = np.diag(counts @ (1 - 2 / sizes)) + counts / sizes**2 @ counts.T
+    mixing, scales = divide(mixing, mixing.sum(1, keepdims=True)), variances.scales.copy()
+    seen = scales[: design.groups]
+    own = seen + np.linalg.lstsq(mixing, seen - mixing @ seen, rcond=0.25)[0]
+    scales[: design.groups] = np.maximum(own, seen / 4)
+    return replace(variances, scales=scales)
 
 
 def moderated_variance(squares: Floats, df: Floats, predictors: Sequence[Floats]) -> tuple[Floats, Floats]:

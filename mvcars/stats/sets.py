@@ -145,7 +145,7 @@ def _score_test(scores: Floats, design: Design, contrast: Floats, centring_error
     """
     samples = scores.shape[1]
     fit = Fit.of(Matrix(scores, np.arange(samples), np.zeros(samples)), np.arange(len(scores)), design)
-    variances = moderate(fit.squares, fit.df, [], Correlation.of(fit).mean_square)
+    variances = moderate(fit.squares, fit.df, [], Correlation.of(fit).mean_square, fit.design.has_subjects)
     df = fit.df.sum(0)
     own = divide((fit.squares / variances.scales[:, None]).sum(0), df)
     pooled = np.where(own > 0, own + centring_error, np.nan)

@@ -28,14 +28,18 @@ def subject_shrinkage(matrix: Matrix, rows: Rows, design: Design) -> float:
     assert design.blocks is not None
     size, (most, least) = np.bincount(design.blocks).mean(), (1 / each - 1 for each in CORRELATIONS)
     shrinkage = 1.0
-    for _ in until_settled("the correlation within subjects"):
+    for step in until_settled("the correlation within subjects"):
         fit = Fit.of(matrix, rows, replace(design, block_shrinkage=shrinkage))
-        if not fit.squares[0].any():
-            return least if fit.df[0].any() else 1.0
-        within, between = log_scales(*log_variances(fit.squares, fit.df))[0]
+        squares, df = (each.reshape(2, design.groups, -1).sum(1) for each in (fit.squares, fit.df))
+        if not squares[0].any():
+            return least if df[0].any() else 1.0
+        within, between = log_scales(*log_variances(squares, df))[0]
         # A subject's mean has variance 1/size + 1/λ, which has come out this many times too small.
         wanted = np.exp(between - within) * (1 / size + 1 / shrinkage) - 1 / size
-        before, shrinkage = shrinkage, float(1 / np.clip(wanted, 1 / most, 1 / least))
+        before, wanted = shrinkage, float(1 / np.clip(wanted, 1 / most, 1 / least))
+        shrinkage *= (wanted / before) ** (
+            1 / (1 + step // 4)
+        )  # ever shorter steps cannot go round in circles
         if abs(np.log((1 / size + 1 / shrinkage) / (1 / size + 1 / before))) < SETTLED:
             break
     return shrinkage

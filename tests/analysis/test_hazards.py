@@ -167,3 +167,17 @@ def test_a_group_that_is_not_compared_does_no_harm(kind):
         null_effects.append(table["log2_fold_change"][80:].mean())
     assert np.mean(false) < 0.075
     assert np.abs(null_effects).max() < 0.05
+
+
+@pytest.mark.parametrize("option", ["pair", "subject"])
+def test_a_quiet_third_visit_does_not_make_the_others_look_quiet(option):
+    rng, visit, patient = np.random.default_rng(0), np.arange(18) // 6, np.arange(18) % 6
+    sheet = pd.DataFrame(
+        {"condition": np.take(list("abc"), visit), "patient": patient}, list("ABCDEFGHIJKLMNOPQR")
+    )
+    values = rng.normal(20, 1, (8000, 6))[:, patient] + rng.normal(
+        0, np.where(visit == 2, 0.1, 0.4), (8000, 18)
+    )
+    frame = pd.DataFrame(values, columns=sheet.index)
+    table = mvcars.analyze(frame, sheet, reference="a", treatment="b", **{option: "patient"}).table
+    assert (table["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.01)

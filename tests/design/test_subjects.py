@@ -109,3 +109,14 @@ def test_calibration_after_a_rollup():
     checked = calibration(peptides, sheet, reference="a", rollup="protein")
     assert checked["splits"] == 2 * 3
     assert checked["splits_with_discoveries"] <= 1
+
+
+def test_a_group_of_more_variable_subjects_keeps_its_own_scale():
+    sheet = pd.concat(
+        [INJECTIONS, INJECTIONS[:12].assign(animal=lambda s: s["animal"] + "b").rename("x{}".format)]
+    )
+    animal = pd.factorize(sheet["animal"])[0]
+    spread = np.where(sheet["condition"] == "treated", 0.9, 0.3)
+    values = measure(sheet, noise=0.1) + np.random.default_rng(1).normal(size=(400, 12))[:, animal] * spread
+    result = analyze(values, sheet, reference="control", subject="animal")
+    assert 0.02 < (result.table["p_value"] < 0.05).mean() < 0.085
