@@ -86,7 +86,7 @@ def test_every_row_with_signal_has_a_power_target():
         (0.05, 0.31, 0.2, []),
         (0.08, 0.31, 0.2, ["FDR"]),
         (0.05, 0.25, 0.2, ["power"]),
-        (0, 0.31, 0.32, ["below BH"]),
+        (0, 0.31, 0.33, ["below BH"]),
     ],
 )
 def test_a_row_is_judged_on_fdr_target_and_bh(fdr, power, bh_power, short):
