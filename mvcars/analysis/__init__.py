@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from mvcars.analysis.answers import answer, assemble
 from mvcars.analysis.calibration import calibrate
 from mvcars.analysis.combining import combine_rows
 from mvcars.analysis.gene_sets import SetAnalysis, given_sets
 from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.analysis.study import fit_study
-from mvcars.analysis.answers import answer, assemble
 from mvcars.analysis.warnings import warnings
 from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvcars.stats import student
 from mvcars.stats.arrays import NORMAL_MAD, SAMPLE_FEATURES, Floats, Mask, divide, evenly_spaced, median
+from mvcars.stats.constants import BAD_SAMPLE
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection
 from mvcars.stats.moderation import Variances
@@ -70,7 +71,13 @@ def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats
     covariance = complete.inverse[: design.testable, : design.testable, 0]
     # A contrast has weights that sum to 0 over the groups, and must be one that the design can estimate.
     is_group = np.arange(design.testable) < design.groups
-    constraints = np.vstack([is_group, tested @ covariance, complete.aliased(np.eye(design.testable))])
+    unit, scales = np.eye(design.testable), variances.scales[: design.groups]
+    # A group with almost no noise may be a pool of the other samples. It then holds their errors, and would
+    # give T away.
+    pools = (BAD_SAMPLE * scales < np.median(scales)) & ~tested[:, : design.groups].any(0)
+    constraints = np.vstack(
+        [is_group, tested @ covariance, complete.aliased(unit), unit[np.flatnonzero(pools)]]
+    )
     free = np.linalg.svd(constraints).Vh[np.linalg.matrix_rank(constraints, rtol=1e-9) :]
     if not len(free):
         return free

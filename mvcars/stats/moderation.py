@@ -37,8 +37,8 @@ class Variances:
     departures: Floats  # r, strata by features
     shares: Floats  # each stratum's share of the feature's residual degrees of freedom
     doubt: Floats  # half the variance of the log of c · r: the reciprocal of its degrees of freedom
-    # With subjects, `shares` and `doubt` are of the two tiers, within and between.
-    # These are each tier's groups.
+    # With subjects, `shares` and `doubt` are those of two tiers, within and between, and these hold each
+    # tier's groups.
     tiers: tuple["Strata", ...] = ()
 
     @property
@@ -77,7 +77,8 @@ class Strata:
     def of(cls, squares: Floats, df: Floats, correlation: float, subjects: bool = False) -> "Strata":
         """From sums of squares by stratum. `correlation` is the features' mean square correlation."""
         if subjects:
-            return cls._in_tiers(*(each.reshape(2, -1, df.shape[1]) for each in (squares, df)), correlation)
+            tiers = (2, -1, df.shape[1])
+            return cls._in_tiers(squares.reshape(tiers), df.reshape(tiers), correlation)
         df = df * squares.any(1, keepdims=True)  # replicates that are exact copies say nothing of the noise
         scales, scale_doubt, departure_df = _common_model(squares, df, correlation)
         squares, total = squares / scales[:, None], df.sum(0)

@@ -181,3 +181,15 @@ def test_a_quiet_third_visit_does_not_make_the_others_look_quiet(option):
     frame = pd.DataFrame(values, columns=sheet.index)
     table = mvcars.analyze(frame, sheet, reference="a", treatment="b", **{option: "patient"}).table
     assert (table["p_value"] < 0.05).mean() == pytest.approx(0.05, abs=0.01)
+
+
+def test_a_mixture_of_the_samples_under_any_name_is_no_auxiliary():
+    rng, sheet = (
+        np.random.default_rng(0),
+        pd.DataFrame({"condition": list("aaaabbbbcccc")}, list("ABCDEFGHIJKL")),
+    )
+    values = rng.normal(20, 2, (1000, 1)) + rng.normal(0, 0.6, (1000, 12))
+    mixture = np.log2((2 ** values[:, :8]).mean(1, keepdims=True)) + rng.normal(0, 0.1, (1000, 4))
+    for others, used in ((values[:, 8:], True), (mixture, False)):
+        frame = pd.DataFrame(np.hstack([values[:, :8], others]), columns=sheet.index)
+        assert ("V1" in mvcars.analyze(frame, sheet, reference="a", treatment="b").table) == used
