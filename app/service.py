@@ -53,6 +53,7 @@ class Service:
         ]
         # What is left to this process is to copy bodies and records. Projects take turns at that too.
         self.bodies, self.lookups = Turns(BODIES_AT_ONCE), Turns(LOOKUPS_AT_ONCE)
+        self.bulky: set[str] = set()  # the projects that have read a large record
         self._first_key = settings.first_key()
         self._installation: Installation | None = None
         self._celery = celery_app(settings.redis)

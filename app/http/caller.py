@@ -1,6 +1,7 @@
 """Who is calling, and the parameters that several routes share."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, NoReturn, TypeVar
 
@@ -21,6 +22,7 @@ R = TypeVar("R", bound=Record)
 
 # Whole numbers up to here are exact in Redis's scores.
 MAX_CURSOR = 10**14 - 1
+BULKY_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,13 @@ class Caller:
         return (self.service.settings.public_url or str(self.request.base_url)).rstrip("/")
 
     async def get(self, kind: type[R], record_id: str) -> R:
-        async with self.service.lookups.turn(self.project):
-            return noted(await self.service.records.get(kind, self.project, record_id))
+        """Polls of small records share round trips to Redis. A project with large ones takes turns."""
+        service, project = self.service, self.project
+        async with service.lookups.turn(project) if project in service.bulky else nullcontext():
+            record = await service.records.get(kind, project, record_id)
+        if sum(len(value) for value in vars(record).values() if isinstance(value, str)) > BULKY_BYTES:
+            service.bulky.add(project)
+        return noted(record)
 
     async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any, project: str = "") -> T:
         """Run `function(context, *arguments)` in a capped process, which is stopped if the caller goes.

@@ -97,7 +97,8 @@ class Database:
     async def step(self, name: str, blob: bytes = b"", /, **arguments: Any) -> Any:
         """Run a function of steps/*.lua. Every write is one of them."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        words, used = [name, to_json(given), blob], self.redis
+        words: list[str | bytes] = [name, to_json(given), blob]
+        used = self.redis
         try:
             try:
                 return await self._script(args=words)
