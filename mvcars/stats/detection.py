@@ -165,7 +165,7 @@ def absence_test(
     expected = np.empty(len(places))
     for sign, some in possibilities.items():
         ordered, own = np.sort(np.concatenate(some)), signs == sign
-        expected[own] = np.cumsum(ordered)[np.searchsorted(ordered, chances[own], "right") - 1]
+        expected[own] = np.cumsum(ordered)[np.searchsorted(ordered, chances[own] * (1 + 1e-9), "right") - 1]
     p = 2 * expected / max(len(places), 1)
     # Just under 1 and still in order, so that no tie is left for the order of the rows to break.
     return Absence(places.astype(np.intp), np.minimum(p, 1 - 1e-6 / (1 + p)), signs, *bounds)

@@ -25,7 +25,11 @@ def peptides():
     )
     values = levels[protein] + rng.normal(0, 2, (len(protein), 1)) + rng.normal(0, 0.3, (len(protein), 6))
     values += rng.choice([0, 4, np.nan], values.shape, p=[29 / 30, 1 / 60, 1 / 60])
-    return pd.DataFrame(values, columns=SHEET.index).assign(protein=[f"P{each}" for each in protein])
+    return (
+        pd.DataFrame(values, columns=SHEET.index)
+        .rename("peptide{}".format)
+        .assign(protein=[f"P{each}" for each in protein])
+    )
 
 
 def test_a_rollup_has_a_row_for_each_protein_and_beats_the_peptides_mean(peptides):
