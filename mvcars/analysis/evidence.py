@@ -67,7 +67,12 @@ def weigh(study: FittedStudy, hypothesis: Hypothesis, alone: bool = False) -> Ev
     )
     if study.options.method == "kernel":
         return _as_published(study, hypothesis, evidence)
-    return replace(evidence, ranking=rank(_candidates(study, hypothesis, evidence, families, by_gaps)))
+    leak = (
+        auxiliaries.level_leak(study.fit, variances, test)
+        if study.has_level[""] and test.estimable.any()
+        else 0.0
+    )
+    return replace(evidence, ranking=rank(_candidates(study, hypothesis, evidence, families, by_gaps, leak)))
 
 
 def has_enough_values(study: FittedStudy, hypothesis: Hypothesis) -> Mask:
@@ -108,7 +113,12 @@ def _with_gaps(
 
 
 def _candidates(
-    study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence, families: dict[str, Family], by_gaps: Mask
+    study: FittedStudy,
+    hypothesis: Hypothesis,
+    evidence: Evidence,
+    families: dict[str, Family],
+    by_gaps: Mask,
+    leak: float,
 ) -> Candidates:
     tested, test = np.flatnonzero(evidence.tested), evidence.test
     # With subjects, what matters is how the features move together in the stratum that the contrast rests on.
@@ -126,6 +136,7 @@ def _candidates(
         suspect=(_is_suspect(study, test) & ~by_gaps)[tested],
         families=_kin(families, tested),
         luck=Luck(len(tested), correlation.mean_square, correlation.df),
+        leak=leak,
         loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
         p_if_wider=lambda factor, rows: test.p_if_wider(factor, tested[rows]),
     )

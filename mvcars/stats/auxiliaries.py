@@ -27,6 +27,24 @@ def level(fit: Fit, variances: Variances, test: Test) -> Floats:
     )
 
 
+def level_leak(fit: Fit, variances: Variances, test: Test) -> float:
+    """By what share T's variance is too large where R stands out.
+
+    An error in the strata's ratios leaves R correlated with T, either way. That matters as far as R's spread
+    is noise, which it is where most levels are zero, and hardly at all for abundances.
+    """
+    if variances.tiers:
+        return 0.0
+    mean, known = fit.level(), test.estimable
+    noise = _covariance(fit, variances, mean, mean)[known]
+    parts = (fit.overlap(mean, test.effect) * variances.ratios)[:, known]
+    squares = 2 * (variances.doubt[:, known] * parts**2).sum(0) / (noise * test.leverage[known])
+    spread = (median(np.abs(mean.value[known] - median(mean.value[known]))) / NORMAL_MAD) ** 2
+    # Given R's normal score z, T's variance is 1 + correlation² · (z² - 1), and z² is about 3 where R stands
+    # out.
+    return float(2 * median(squares) * min(divide(median(noise * variances.pooled[known]), spread), 1))
+
+
 def other_contrasts(fit: Fit, variances: Variances, test: Test, tested: Floats) -> list[Floats]:
     """V: z-scores of the main ways in which the groups differ, apart from the `tested` contrasts."""
     found = []

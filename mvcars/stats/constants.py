@@ -12,8 +12,8 @@ UNSEEN = 2.0
 # of the width. It never follows a wide T, which real change along the factors gives too.
 NARROWING = 0.15
 # The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves
-# it. The first is for the one shape that it is expected to have, which little evidence must be able to find.
-# The second is for the others, which would else fit noise.
+# it. The first is for what a change elsewhere is expected to say, which little evidence must be able to find.
+# The second is for all the other curves, which would else fit noise.
 EXPECTED_CURVE = 2.0
 OTHER_CURVE = 0.15
 # No auxiliaries make a change likelier than this against none. It keeps a ranking from growing overconfident.
@@ -33,7 +33,7 @@ HIDDEN_SHARE = 0.25
 # With two residual degrees of freedom, real noise looks more alike between features than it is. The variance
 # of the log variances comes out this much too low.
 DUPLICATE_SPREAD = 0.15
-# The user is asked how to normalise when one group has this many times as many values as another, and
-# centring would move the typical feature by this many standard errors. Both are so in a pull-down.
+# The user is asked how to normalise when one group has this many times as many values as another, and its
+# signal is higher by this many standard errors of the replicates' loading. Both are so in a pull-down.
 LOPSIDED = 1.25
-TELLING_SHIFT = 1.5
+TELLING_SHIFT = 3.0

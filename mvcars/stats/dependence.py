@@ -89,7 +89,9 @@ class Luck:
         along = huber(loadings, t, weights) @ loadings if len(loadings) else 0 * t
         rest, most = t - along, CHANCE * np.sqrt(self.mean_square)
         width = np.sqrt(np.average(along**2, weights=weights) + min(bulk_width(rest, weights), 1) ** 2)
-        null_width = np.clip(width, 1 / (1 + self.width_margin), 1) ** (NARROWING * self.matters)
+        null_width = np.clip(width, 1 / (1 + self.width_margin), 1) ** (
+            NARROWING * self.matters * (1 - self.unseen)
+        )
         return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(null_width)
 
     def width_if_all_null(self, t: Floats, weights: Floats) -> float:

@@ -35,6 +35,7 @@ class Candidates:
     suspect: Mask  # with an effect that an artefact could give, and so not to be gained over BH
     families: Rows  # a code common to the children of one parent
     luck: Luck
+    leak: float  # what an auxiliary's remaining link to T adds to T's variance
     loadings: Callable[[Rows], Floats] | None  # on the factors that T can be cleaned of
     p_if_wider: Callable[[float, Rows], Floats]
 
@@ -92,7 +93,8 @@ def rank(features: Candidates) -> Ranking:
     nulls = fdr.null_counts(t / null_width, features.signed)
     if features.absent.any():  # their p-values are calibrated in the tail, and say nothing in the window
         nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
-    q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width if features.signed else 1.0)
+    null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + features.leak)
+    q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width)
     t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
@@ -129,8 +131,8 @@ class _Model:
         redundancy = np.array([*(features.luck.redundancy(cleaned and each) for each in changes), 0])[owner]
         # The sizes already hold the constant terms, but for a preference for one direction.
         free = np.where(shapes == 1, features.signed, owner > 0)
-        # A change is expected to say which way a feature moves, and anything else whether it does.
-        expected = np.array([-1, *(int(each and features.signed) for each in changes[1:]), 0])[owner]
+        # A change is expected to say which way a feature moves or, with no signs, whether. So is absence.
+        expected = np.array([-1, *(int(features.signed) if each else -1 for each in changes[1:]), 0])[owner]
         variances = np.where(shapes == expected, EXPECTED_CURVE, OTHER_CURVE)
         return mixture.Prior(
             curves=owner * len(shapes) + shapes,

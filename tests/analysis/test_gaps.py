@@ -109,6 +109,10 @@ def test_a_pull_downs_baits_are_among_the_first_ten(pull_down, bait, normalize):
     assert {"Adnp", "Chd4"} <= set(analyze_dataset(pull_down, options).discoveries()["gene"][:10])
 
 
-def test_a_pull_down_whose_answer_hangs_on_the_centring_is_asked_about(pull_down):
+def test_a_pull_down_whose_answer_hangs_on_the_centring_is_asked_about(real_data):
+    files = (
+        Source(name, real_data / "exports" / name)
+        for name in ("maxquant_proteinGroups.txt", "maxquant_samples.txt")
+    )
     with pytest.raises(mvcars.InputError, match=r"option normalize.*loading or biology"):
-        analyze_dataset(pull_down, mvcars.Options(reference="RBC_ctrl", treatment="Chd4BF"))
+        analyze_dataset(read_dataset(*files), mvcars.Options(reference="RBC_ctrl", treatment="Chd4BF"))
