@@ -42,7 +42,7 @@ def level_leak(fit: Fit, variances: Variances, test: Test) -> float:
     spread = (median(np.abs(mean.value[known] - median(mean.value[known]))) / NORMAL_MAD) ** 2
     # Given R's normal score z, T's variance is 1 + correlation² · (z² - 1), and z² is about 3 where R stands
     # out.
-    return float(2 * median(squares) * min(divide(median(noise * variances.pooled[known]), spread), 1))
+    return float(2 * median(squares) * divide(median(noise * variances.pooled[known]), spread).clip(max=1))
 
 
 def other_contrasts(fit: Fit, variances: Variances, test: Test, tested: Floats) -> list[Floats]:
