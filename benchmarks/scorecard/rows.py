@@ -221,7 +221,7 @@ COMPARISONS = {
     **_and_null("slope", layouts.SLOPE, 0.43),
     **_and_null("measured-thrice", layouts.MEASURED_THRICE, 0.24),
     **_and_null("within-subjects", layouts.WITHIN_SUBJECTS, 0.44),
-    **_and_null("between-subjects", layouts.BETWEEN_SUBJECTS, 0.31),
+    **_and_null("between-subjects", layouts.BETWEEN_SUBJECTS, 0.62),
     **_and_null("plexes", layouts.PLEXES, 0.37, twists.lost_plexes),
     **_and_null("threshold", replace(SOME, threshold=0.3), 0.28, options={"min_log2_fold_change": 0.3}),
     **_and_null(
