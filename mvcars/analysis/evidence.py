@@ -30,6 +30,7 @@ NEGLIGIBLE_BIAS = 0.1
 class Evidence:
     """Arrays cover the study's fitted features, but for the ranking and BH, which cover the tested."""
 
+    variances: Variances
     test: Test  # of the values that were seen
     absence: Absence  # the tests that rest on missing values instead, by position among the fitted
     tested: Mask
@@ -63,16 +64,21 @@ def weigh(study: FittedStudy, hypothesis: Hypothesis, alone: bool = False) -> Ev
     bh_q = benjamini_hochberg(p[tested])
     unranked = Ranking(bh_q, bh_q)
     evidence = Evidence(
-        test, absence, tested, p, t, level, [*map(where_estimable, others)], parents, bh_q, unranked
+        variances,
+        test,
+        absence,
+        tested,
+        p,
+        t,
+        level,
+        [*map(where_estimable, others)],
+        parents,
+        bh_q,
+        unranked,
     )
     if study.options.method == "kernel":
         return _as_published(study, hypothesis, evidence)
-    leak = (
-        auxiliaries.level_leak(study.fit, variances, test)
-        if study.has_level[""] and test.estimable.any()
-        else 0.0
-    )
-    return replace(evidence, ranking=rank(_candidates(study, hypothesis, evidence, families, by_gaps, leak)))
+    return replace(evidence, ranking=rank(_candidates(study, hypothesis, evidence, families, by_gaps)))
 
 
 def has_enough_values(study: FittedStudy, hypothesis: Hypothesis) -> Mask:
@@ -118,7 +124,6 @@ def _candidates(
     evidence: Evidence,
     families: dict[str, Family],
     by_gaps: Mask,
-    leak: float,
 ) -> Candidates:
     tested, test = np.flatnonzero(evidence.tested), evidence.test
     # With subjects, what matters is how the features move together in the stratum that the contrast rests on.
@@ -136,7 +141,6 @@ def _candidates(
         suspect=(_is_suspect(study, test) & ~by_gaps)[tested],
         families=_kin(families, tested),
         luck=Luck(len(tested), correlation.mean_square, correlation.df),
-        leak=leak,
         loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
         p_if_wider=lambda factor, rows: test.p_if_wider(factor, tested[rows]),
     )
@@ -157,7 +161,10 @@ def _is_suspect(study: FittedStudy, test: Test) -> Mask:
 
 
 def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> list[Covariate]:
-    covariates = [Covariate("R", evidence.level)] if study.has_level[""] else []
+    covariates = []
+    if study.has_level[""] and evidence.test.estimable.any():
+        leak = auxiliaries.level_leak(study.fit, evidence.variances, evidence.test)
+        covariates.append(Covariate("R", evidence.level, leak=leak))
     covariates += [Covariate(f"V{n}", values, is_change=True) for n, values in enumerate(evidence.others, 1)]
     for view, parent in evidence.parents.items():
         covariates += [Covariate("S", parent.level, view)] if study.has_level[view] else []

@@ -14,7 +14,7 @@ from mvcars.model.options import Options
 from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.auxiliaries import was_centred
 from mvcars.stats.dependence import Correlation
-from mvcars.stats.detection import Coverage, DetectionCurve
+from mvcars.stats.detection import Coverage, DetectionCurve, has_plexes
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
@@ -98,7 +98,7 @@ class FittedStudy:
     def detection(self) -> DetectionCurve | None:
         if self.primary.matrix.counts or not self.has_level[""]:
             return None
-        if not self.primary.gaps.any():
+        if not self.primary.gaps.any() or has_plexes(self.primary.matrix, self.rows, self.design):
             return None
         # Real changes also make one group lose more than another, so the curve is learnt where the groups'
         # means differ no more than noise commonly makes them.

@@ -22,6 +22,7 @@ class Covariate:
     # A change is drawn afresh with each split of the samples. A level or a fact is not: it goes with the same
     # factors in every split, so that cleaning T does not remove its chance links to T.
     is_change: bool = False
+    leak: float = 0.0  # what its remaining link to T adds to T's variance, where a ranking relies on it
 
 
 @dataclass(frozen=True)

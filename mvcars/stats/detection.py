@@ -22,6 +22,8 @@ from mvcars.stats.constants import SHARED_GAPS
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.matrix import Matrix
 
+# A limit on work.
+MAX_SAMPLES = 64
 # Levels are pooled into this many classes to fit the curve.
 CLASSES = 32
 # Where few values are missing the curve rests on this prior, for b (per log2), c and the log of the beta's
@@ -30,8 +32,8 @@ PRIOR = np.array([-1.0, 1.0, np.log(SHARED_GAPS)])
 INTERCEPT_SPREAD = 5.0
 # Gaps are not about level where the odds of a loss fall by less than a tenth for each doubling.
 FLAT = -0.1
-# Nor where whole groups are lost in over 1% of the features, and this many times as often as single values.
-WHOLESALE = 4
+# Nor where two samples have the same gaps, to this correlation, as the channels of one TMT plex do.
+SAME_GAPS = 0.95
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,6 @@ class DetectionCurve:
         """None where the gaps in these rows are not about level. It is learnt from the `steady` ones."""
         seen, possible, means = coverage.seen[:, rows], coverage.possible[:, rows], coverage.means[:, rows]
         lost = (possible - seen) * (seen > 0)
-        whole = ((possible > 0) & (seen == 0) & seen.any(0)).sum()
-        if whole > max(WHOLESALE * np.count_nonzero(lost), 0.01 * rows.sum()) or not (whole or lost.any()):
-            return None
         elsewhere = (seen + lost).sum(0) - (seen + lost)
         teaches = (seen > 0) & (possible > 1) & (elsewhere > 0) & steady[rows]
         if not teaches.any():
@@ -125,6 +124,15 @@ class DetectionCurve:
         odds = self.intercepts[groups, None] + self.slope * (level - self.centre) + self.flakiness * flaky
         a, b = self.precision * special.expit(np.stack([odds, -odds]))
         return np.exp(_log_beta_binomial(sizes, 0 * sizes, a, b).sum(0))
+
+
+def has_plexes(matrix: Matrix, rows: Rows, design: Design) -> bool:
+    """Whether the gaps in these rows come by plex, named in the sheet or not. A few features that a whole
+    group lacks, among complete ones, are no sign of that."""
+    samples = matrix.samples[np.argsort(design.group[matrix.samples], kind="stable")][:MAX_SAMPLES]
+    lost = np.isnan(matrix.values[np.ix_(rows, matrix.columns[samples])]).astype(np.float32)
+    lost = lost[:, (lost.mean(0) > 0.01) & (lost.mean(0) < 1)]
+    return lost.shape[1] > 1 and bool(np.triu(np.corrcoef(lost.T), 1).max() > SAME_GAPS)
 
 
 def absence_test(

@@ -35,7 +35,6 @@ class Candidates:
     suspect: Mask  # with an effect that an artefact could give, and so not to be gained over BH
     families: Rows  # a code common to the children of one parent
     luck: Luck
-    leak: float  # what an auxiliary's remaining link to T adds to T's variance
     loadings: Callable[[Rows], Floats] | None  # on the factors that T can be cleaned of
     p_if_wider: Callable[[float, Rows], Floats]
 
@@ -93,13 +92,14 @@ def rank(features: Candidates) -> Ranking:
     nulls = fdr.null_counts(t / null_width, features.signed)
     if features.absent.any():  # their p-values are calibrated in the tail, and say nothing in the window
         nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
-    null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + features.leak)
+    effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
+    leak = sum(each.covariate.leak * min(each.strength, 1) ** 2 for each in effects)
+    null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + leak)
     q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width)
     t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
         return _as_bh(features, sizes, least_q, "The learnt ranking found clearly less than the plain one")
-    effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
     return Ranking(t_or, q, None, effects, least_q)
 
 

@@ -65,7 +65,7 @@ def test_a_group_that_lacks_a_feature_counts_in_the_test_of_any_difference():
     assert vanished["discovery"].mean() > 0.8
 
 
-@pytest.mark.parametrize("gaps", ["at random", "a plex for each condition", "plexes as batches"])
+@pytest.mark.parametrize("gaps", ["at random", "a plex for each condition", "plexes", "plexes as batches"])
 def test_gaps_that_are_not_about_level_count_for_nothing(gaps):
     rng = np.random.default_rng(0)
     level = rng.normal(22, 2, (2000, 1))
