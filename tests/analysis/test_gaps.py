@@ -13,13 +13,13 @@ SHEET = pd.DataFrame({"condition": list("aaaabbbb")}, [f"s{i}" for i in range(8)
 FALL = 6
 
 
-def label_free(seed, falling=60):
+def label_free(seed, falling=60, samples=8):
     """The first features fall by FALL in b. Values are lost around a level of 19."""
     rng = np.random.default_rng(seed)
-    values = rng.normal(22, 2, (2000, 1)) + rng.normal(0, 0.3, (2000, 8))
-    values[:falling, 4:] -= FALL
+    values = rng.normal(22, 2, (2000, 1)) + rng.normal(0, 0.3, (2000, samples))
+    values[:falling, 4:8] -= FALL
     values[values + rng.logistic(0, 0.6, values.shape) < 19] = np.nan
-    return pd.DataFrame(values, columns=SHEET.index)
+    return pd.DataFrame(values).add_prefix("s")
 
 
 def analyze(values, sheet=SHEET, **options):
@@ -56,10 +56,9 @@ def test_one_value_in_a_condition_is_enough_unless_min_values_says_otherwise():
 
 
 def test_a_group_that_lacks_a_feature_counts_in_the_test_of_any_difference():
-    values = label_free(0).assign(**label_free(0, falling=0).iloc[:, :4].add(0.01).add_prefix("c"))
-    values.iloc[:, 8:] += np.random.default_rng(1).normal(0, 0.3, (2000, 4))
+    values = label_free(0, samples=12)
     sheet = pd.DataFrame({"condition": list("aaaabbbbcccc")}, values.columns)
-    table = analyze(values, sheet, comparisons="any", subject=None)[:60]
+    table = analyze(values, sheet, comparisons="any")[:60]
     vanished = table[table["level_b"].isna() & (table["level_a"] > 23)]
     assert len(vanished) > 5
     assert vanished["discovery"].mean() > 0.8
