@@ -70,7 +70,11 @@ def sample_weights(matrix: Matrix, rows: Rows, design: Design) -> Floats | None:
         if np.abs(np.log(change))[variances > 1 / BAD_SAMPLE].max() < SETTLED:
             break
         solved = solved.reweighted(given / variances[:, None])
-    return np.where(excess > BAD_SAMPLE, 1 / excess, 1) if excess.max() > BAD_SAMPLE else None
+    # Of three samples, two often lie close by luck, and the third is then all that shows the group's real
+    # spread.
+    sizes = np.bincount(design.group, matrix.columns >= 0)[design.group]
+    bad = excess > np.where(sizes > 3, BAD_SAMPLE, BAD_SAMPLE**2)
+    return np.where(bad, 1 / excess, 1) if bad.any() else None
 
 
 def _typical(variances: Floats, known: np.ndarray, group: Rows) -> Floats:

@@ -75,6 +75,14 @@ def test_a_clearly_bad_sample_loses_weight_and_is_named(study):
     assert weighted.summary["discoveries"] > 0.9 * left_out.summary["discoveries"]
 
 
+@pytest.mark.parametrize(("spread", "named"), [(3, []), (8, ["s0"])])
+def test_one_of_three_samples_must_be_far_worse_to_lose_weight(spread, named):
+    rng = np.random.default_rng(0)
+    values = rng.normal(20, 2, (1000, 1)) + rng.normal(0, 0.2, (1000, 6)) * [spread, 1, 1, 1, 1, 1]
+    result = mvcars.analyze(pd.DataFrame(values, columns=SHEET.index), SHEET, reference="a")
+    assert list(result.summary["sample_weights"]) == named
+
+
 def test_a_noisier_group_or_an_uncentred_loading_is_no_bad_sample():
     noisy = simulate.draw(simulate.Setting(features=1000, sizes=(4, 8), noise=(3, 1)), 0)
     assert mvcars.analyze(**noisy.arguments).summary["sample_weights"] == {}
