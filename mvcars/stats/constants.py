@@ -21,6 +21,9 @@ MOST_ODDS = 20.0
 # Assays drift a little between runs, which replicates run side by side do not show. So nothing is gained over
 # BH whose effect is under this many log2 times the root of its unscaled variance: 0.24 at 3v3, 0.09 at 20v20.
 LEAST_GAIN = 0.3
+# A list no longer than this needs BH to find something too. Independent features seldom give a longer one by
+# chance.
+SHORT_LIST = 3
 # A trend, a factor or a ranking needs this many features for each of its parts, or it fits their noise.
 FEATURES_PER_PART = 50
 # A sample is clearly bad when its variance is this many times that of the others.

@@ -8,7 +8,7 @@ from scipy import special
 
 from mvcars.stats import fdr, mixture
 from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, quantiles
-from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE
+from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE, SHORT_LIST
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
 
@@ -63,7 +63,8 @@ def rank(features: Candidates) -> Ranking:
     rows, weights = _training_sample(t)
     sizes = mixture.fit_sizes(t[rows], weights)
     measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
-    least_q = _least_q(features, luck.width_if_all_null(t[rows], measured))
+    all_null = _simes(features, luck.width_if_all_null(t[rows], measured))
+    least_q = all_null * luck.matters
     if reason := _nothing_to_learn(features):
         return _as_bh(features, sizes, least_q, reason)
 
@@ -96,7 +97,11 @@ def rank(features: Candidates) -> Ranking:
     leak = sum(each.covariate.leak * min(each.strength, 1) ** 2 for each in effects)
     null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + leak)
     q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width)
-    t_or, q = _with_floors(special.expit(-evidence), np.maximum(q, least_q), features)
+    # Even among independent features, a learnt ranking can make a short list out of nothing.
+    order = np.argsort(-evidence)
+    short = all_null * np.minimum(luck.matters + SHORT_LIST / np.arange(1, len(t) + 1), 1)
+    q[order] = np.minimum.accumulate(np.maximum(q[order], short)[::-1])[::-1]
+    t_or, q = _with_floors(special.expit(-evidence), q, features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
         return _as_bh(features, sizes, least_q, "The learnt ranking found clearly less than the plain one")
@@ -172,13 +177,13 @@ def _nothing_to_learn(features: Candidates) -> str | None:
     return None
 
 
-def _least_q(features: Candidates, width: float) -> float:
+def _simes(features: Candidates, width: float) -> float:
     """Correlated features can make a long list out of nothing. So a list needs the hypothesis that nothing
     changed to be rejected first, by Simes's (1986) test, with the errors as wide as that hypothesis
     implies."""
     best = np.flatnonzero(features.bh_q <= max(0.5, features.bh_q.min()))  # the rest cannot matter
     p = np.sort(np.where(features.absent[best], features.p[best], features.p_if_wider(width, best)))
-    return float(fdr.step_up(p * len(features.t))[0] * features.luck.matters)
+    return float(fdr.step_up(p * len(features.t))[0])
 
 
 def _with_floors(t_or: Floats, q: Floats, features: Candidates) -> tuple[Floats, Floats]:
