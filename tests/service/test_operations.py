@@ -84,20 +84,21 @@ def test_two_workers_that_share_no_folder(stack, bucket, files):
     for name in ("near", "far"):
         stack.start_worker(name, data_dir=stack.folder / name, api_key="")
     until(lambda: stack.readiness()["workers"] == 2)
-    # With one of them frozen on a job, only the other can finish the next.
-    dataset, frozen = client.upload(**vars(files))["id"], stack.computing_process("near")
-    frozen.suspend()
-    jobs = []
-    while not jobs or client.job(jobs[-1])["state"] == "succeeded":
-        jobs.append(client.submit(dataset, reference="control")["id"])
-        stack.http.get(f"/v1/jobs/{jobs[-1]}", headers={"Prefer": "wait=3"})
-    job = succeeds(stack, files)
-    frozen.resume()
-    assert stack.http.get(client.wait(jobs[-1])["links"]["results"]).content == files.tsv(reference="control")
+    # While both are frozen, neither can finish one job and take the other, so each must get one.
+    datasets = [client.upload(**vars(files))["id"] for _ in range(2)]
+    frozen = [stack.computing_process(name) for name in ("near", "far")]
+    for process in frozen:
+        process.suspend()
+    jobs = [client.submit(each, reference="control")["id"] for each in datasets]
+    until(lambda: all(client.job(each)["state"] == "running" for each in jobs))
+    for process in frozen:
+        process.resume()
+    for job in map(client.wait, jobs):
+        assert stack.http.get(job["links"]["results"]).content == files.tsv(reference="control")
     assert stack.http.get(job["links"]["report"]).is_success
     assert not any((stack.folder / name).exists() for name in ("near", "far", "data/store"))
 
-    for each in (dataset, job["dataset_id"]):
+    for each in datasets:
         client.delete_dataset(each)
     assert [path.split("/")[2] for path in bucket.find("facility")] == ["installation"]
     stack.parts["s3"].end()
