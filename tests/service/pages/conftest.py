@@ -70,6 +70,7 @@ def tab(shared_tab, trouble):
     yield shared_tab
     if shared_tab.url.startswith("http"):
         shared_tab.evaluate("sessionStorage.clear()")
+    shared_tab.goto("about:blank")  # or a frame that is still loading would meet the sign-in page
     shared_tab.unroute_all()
     shared_tab.context.clear_cookies()
     assert trouble == []
