@@ -26,15 +26,6 @@ def blocks(features: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, max(features, 1), step))
 
 
-def spread_out(values: Floats, keep: Mask) -> Floats:
-    """The values of the kept features in their places among all, with NaN for the others."""
-    if keep.all():
-        return values
-    full = np.full(len(keep), np.nan)
-    full[keep] = values
-    return full
-
-
 def quantiles(values: Floats, levels: Floats) -> Floats:
     """Order statistics of the values that are not NaN. A sort is several times quicker than np.quantile."""
     ordered = np.sort(values)
