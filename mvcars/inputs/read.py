@@ -14,7 +14,7 @@ from mvcars.inputs.read_view import ReadView
 from mvcars.inputs.reader import Reader, role_of
 from mvcars.inputs.samples.implied import implied_table
 from mvcars.inputs.samples.likeness import find_likeness
-from mvcars.inputs.swaps import match_samples
+from mvcars.inputs.swaps import swapped_samples
 from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.files import Input
 from mvcars.inputs.tables.text import find_heading, to_index
@@ -130,8 +130,7 @@ def _link(
 ) -> tuple[Auxiliary, AuxiliaryUnderstood]:
     parents = link_parents(primary, other, listing, name)
     auxiliary = Auxiliary(other.view, parents.rows, to_index(parents.names))
-    match = None if findings.faults else match_samples(primary.view, auxiliary)
-    swapped = match.swapped if match else []
+    swapped = [] if findings.faults else swapped_samples(primary.view, auxiliary)
     files = primary.understood["file"], other.understood["file"]
     findings.warnings += [
         f"The samples {quoted(one)} and {quoted(two)} look swapped between {files[0]} and {files[1]}: "

@@ -1,7 +1,5 @@
 """Whether each sample's profile in one view is most like its own in another."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,23 +23,16 @@ TYPICAL_SHARE = 0.5
 Grid = NDArray[np.floating]
 
 
-@dataclass(frozen=True)
-class SampleMatch:
-    samples: tuple[str, ...]  # those in both views, sorted
-    similarity: Grid  # correlations: the primary view's samples by the auxiliary's
-    swapped: list[tuple[str, str]]
-
-
-def match_samples(primary: View, auxiliary: Auxiliary) -> SampleMatch | None:
-    """Correlate the samples across two views, over features and their parents, and find swapped pairs."""
+def swapped_samples(primary: View, auxiliary: Auxiliary) -> list[tuple[str, str]]:
+    """The pairs of samples that each correlate best with the other, over the features and their parents."""
     samples = sorted(set(primary.samples).intersection(auxiliary.view.samples))
     linked = np.flatnonzero(auxiliary.parent_rows >= 0)
     if len(samples) < FEWEST_SAMPLES or len(linked) < FEWEST_FEATURES:
-        return None
+        return []
     close = _spaced(linked, CLOSE_FEATURES)
     # Features that a few samples all have are the ones that most samples have.
-    columns = [primary.samples.index(sample) for sample in samples[:FEWEST_SAMPLES]]
-    common = close[~np.isnan(primary.values[close[:, None], columns]).any(axis=1)]
+    few = sum(primary.values[:, primary.samples.index(sample)][close] for sample in samples[:FEWEST_SAMPLES])
+    common = close[~np.isnan(few)]
     features = max(GLANCE_VALUES / len(samples), GLANCE_FEATURES)
     for rows in (_spaced(common if len(common) >= features else close, features), close):
         similarity, error = _correlate(primary, auxiliary, rows, samples)
@@ -50,13 +41,14 @@ def match_samples(primary: View, auxiliary: Auxiliary) -> SampleMatch | None:
         fit = -similarity if typical < 0 else similarity
         gain = (fit - fit.diagonal()[:, None]) / error
         # Chance alone gives the best of all the pairs about this gain.
-        if (gain + gain.T).max() < np.sqrt(8 * np.log(len(samples))) or len(rows) == len(close):
+        if (gain + gain.T).max() < np.sqrt(8 * np.log(len(samples))):
+            return []
+        if len(rows) == len(close):
             break
     best = fit.argmax(axis=1)
     sure = (gain > STANDARD_ERRORS) & (fit > TYPICAL_SHARE * abs(typical))
     pairs = np.argwhere(np.triu(sure & sure.T))
-    swapped = [(samples[one], samples[two]) for one, two in pairs if best[one] == two and best[two] == one]
-    return SampleMatch(tuple(samples), similarity, swapped)
+    return [(samples[one], samples[two]) for one, two in pairs if best[one] == two and best[two] == one]
 
 
 def _spaced(rows: NDArray[np.intp], about: float) -> NDArray[np.intp]:
@@ -72,7 +64,7 @@ def _correlate(
     weights = np.ones(len(rows), np.float32)
     if len(samples) >= SAMPLES_TO_WEIGH:
         # Features that track their parents tell the samples apart best.
-        weights = np.abs((ours * theirs).sum(axis=0)) + np.finfo(np.float32).eps
+        weights = np.abs(np.einsum("sf,sf->f", ours, theirs)) + np.finfo(np.float32).eps
     roots = np.sqrt(weights)
     similarity = _unit(ours * roots, axis=1) @ _unit(theirs * roots, axis=1).T
     return similarity, float(np.sqrt(2) * np.linalg.norm(weights) / weights.sum())
@@ -81,19 +73,19 @@ def _correlate(
 def _profiles(view: View, rows: NDArray[np.intp], samples: list[str]) -> Grid:
     """Samples by features, each feature standardised, and 0 where missing."""
     column = {sample: at for at, sample in enumerate(view.samples)}
-    values = view.values.T.take(rows, axis=1)[[column[sample] for sample in samples]]
-    if view.counts:
-        values = np.log2(values + 1)
-    seen = ~np.isnan(values)
-    present = seen.astype(np.float32)
-    values = np.where(seen, values, 0).astype(np.float32)
-    sizes = [np.maximum(present.sum(axis, keepdims=True), 1) for axis in (0, 1)]
+    values = view.values.T.take(rows, axis=1)
+    values = np.log2(values + 1) if view.counts else values
+    grid = values.astype(np.float32)[[column[sample] for sample in samples]]
+    absent = np.isnan(grid)
+    grid[absent] = 0
+    sizes = [np.maximum(grid.shape[axis] - absent.sum(axis, np.float32, keepdims=True), 1) for axis in (0, 1)]
     # Features are centred, then samples (their loading), then features again.
     for axis in (0, 1, 0):
-        values -= present * (values.sum(axis, keepdims=True) / sizes[axis])
-    return _unit(values, axis=0)
+        grid -= grid.sum(axis, keepdims=True) / sizes[axis]
+        grid[absent] = 0
+    return _unit(grid, axis=0)
 
 
 def _unit(values: Grid, axis: int) -> Grid:
-    lengths = np.sqrt(np.square(values).sum(axis, keepdims=True))
-    return values / np.where(lengths > 0, lengths, 1)
+    lengths = np.sqrt(np.einsum("sf,sf->" + "fs"[axis], values, values))
+    return values / np.expand_dims(np.where(lengths > 0, lengths, 1), axis)

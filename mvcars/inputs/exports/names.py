@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mvcars.inputs.exports.catalogue import Export, Mark, common, locate, template
 from mvcars.inputs.tables.cells import Table
-from mvcars.inputs.tables.text import Text, from_strings, joined, matching, squeezed
+from mvcars.inputs.tables.text import Text, from_strings, joined, matching, rows_holding, squeezed
 from mvcars.model.findings import Findings
 
 # A mark stands at the start of an id, or after its FASTA field, as in sp|Cont_P02769|ALBU_BOVIN.
@@ -63,7 +63,7 @@ def set_aside(
     anywhere = "|".join(
         f"(?:{part})" for mark in marks for part in (mark.leading, mark.member, mark.major) if part
     )
-    suspects = [np.flatnonzero(matching(text, anywhere)) for text in names]
+    suspects = [rows_holding(text, anywhere) for text in names]
     marked = {mark.status: np.zeros(table.height, bool) for mark in marks}
     for mark in marks:
         rows = marked[mark.status]

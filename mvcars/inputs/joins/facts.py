@@ -1,6 +1,5 @@
 """Facts about each feature that the user brings (`feature_data`)."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +20,7 @@ from mvcars.inputs.tables.text import (
     is_empty,
     mask,
     positions,
+    repeated,
 )
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
@@ -48,16 +48,16 @@ def read_facts(table: Table, primary: ReadView, findings: Findings) -> Facts:
     for at in range(len(table.header)):
         if at == id_column or is_row_numbers(table, at):
             continue
+        if at != control and table.holds_numbers(at, rows=table.height):
+            columns[at] = table.numbers([at], ids, findings)[:, 0]
+            continue
         yes, no = (mask(pc.is_in(pc.ascii_lower(table.text(at)), from_strings(words))) for words in (YES, NO))
         if at == control:
             for row in np.flatnonzero(~yes & ~no)[:EXAMPLES].tolist():
                 cause = f"{quoted(table.text(at)[row].as_py())} is neither true nor false."
                 fix = "Write true, yes or 1 for a control; false, no, 0 or nothing for the rest."
                 findings.fault(cause, fix, table.name, table.cell_at(row, at, ids))
-            columns[at] = yes.astype(float)
-        elif table.holds_numbers(at, rows=table.height):
-            columns[at] = table.numbers([at], ids, findings)[:, 0]
-        elif yes.any() and (yes | no).all():
+        if at == control or (yes.any() and (yes | no).all()):
             columns[at] = yes.astype(float)
         else:
             left_out.append(table.heading(at))
@@ -65,7 +65,7 @@ def read_facts(table: Table, primary: ReadView, findings: Findings) -> Facts:
     if left_out:
         findings.warnings.append(f"{table.name}: only numbers are used, so {listed(left_out)} was left out.")
 
-    by_feature = {at: np.where(rows >= 0, values[rows], np.nan) for at, values in columns.items()}
+    by_feature = {at: np.append(columns.pop(at), np.nan)[rows] for at in list(columns)}
     controls = (
         np.empty(0, np.intp) if control not in by_feature else np.flatnonzero(by_feature.pop(control) == 1)
     )
@@ -92,6 +92,8 @@ def _join(table: Table, primary: ReadView) -> tuple[int, Text, Rows]:
     for names in primary.names.values():
         for at in order:
             ids = table.text(at)
+            if ids.equals(names) and not repeated(ids):
+                return at, ids, np.arange(len(ids))
             rows, _ = find_rows(names, ids, np.asarray(pc.sort_indices(ids), np.intp))
             if (rows >= 0).any():
                 return at, ids, rows
@@ -105,8 +107,10 @@ def _check(table: Table, ids: Text, columns: dict[int, NDArray[np.float64]], fin
         fix = "Add columns of numbers, or a column `control`."
         findings.fault("The table holds no facts that can be used.", fix, table.name)
     headings = [table.heading(at) for at in columns]
-    if repeated := sorted(name for name, times in Counter(headings).items() if times > 1):
-        findings.fault(f"Several columns are called {listed(repeated)}.", "Rename them.", table.name)
+    if doubled := repeated(from_strings(headings)):
+        findings.fault(f"Several columns are called {listed(doubled)}.", "Rename them.", table.name)
+    if not repeated(ids):
+        return
     first = positions(ids, ids)
     differs = np.zeros(table.height, bool)
     for values in columns.values():

@@ -51,45 +51,52 @@ def find_likeness(view: View) -> Likeness:
 
 def _profiles(view: View) -> Grid | None:
     """Samples by well-measured features, less each sample's loading, and with each feature standardised."""
-    rows = np.arange(0, len(view.values), max(len(view.values) // (2 * FEATURES), 1))
-    values = view.values.T[:, rows]
+    values = np.array(view.values.T[:, :: max(len(view.values) // (2 * FEATURES), 1)], order="C")
     if view.counts:
         values = np.log2(np.where(values >= FEWEST_READS, values, np.nan))
-    seen = np.count_nonzero(~np.isnan(values), axis=0)
-    usable = np.flatnonzero(np.fmax.reduce(values) > np.fmin.reduce(values))
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    usable = np.flatnonzero(high > low)
     if len(usable) < FEWEST_FEATURES or len(values) < 3:
         return None
-    values = values[:, usable[np.argsort(-seen[usable], kind="stable")[:FEATURES]]]
-    present = ~np.isnan(values)
-    values -= _medians(values.T)
-    values -= _medians(values)[:, None]
-    values = np.where(present, values, 0)
-    values -= present * values.sum(axis=0) / present.sum(axis=0)
-    variances = np.square(values).sum(axis=0) / present.sum(axis=0)
+    gaps = np.isnan(values).sum(axis=0)
+    best = usable[np.argsort(gaps[usable], kind="stable")[:FEATURES]]
+    # Between 0 and 1, single precision is enough.
+    grid = ((values.take(best, axis=1) - low[best]) / (high - low)[best].max()).astype(np.float32)
+    absent, sizes = np.isnan(grid), len(grid) - gaps[best].astype(np.float32)
+    grid -= _medians(grid.T)
+    grid -= _medians(grid)[:, None]
+    grid[absent] = 0
+    grid -= grid.sum(axis=0) / sizes
+    grid[absent] = 0
+    variances = np.einsum("sf,sf->f", grid, grid) / sizes
     # Halfway to the typical variance, or a feature on which a few animals happen to agree would weigh most.
     deviations = np.sqrt((variances + np.median(variances)) / 2)
-    return np.where(present, values / np.where(deviations > 0, deviations, 1), np.nan).astype(np.float32)
+    grid /= np.where(deviations > 0, deviations, 1)
+    grid[absent] = np.nan
+    return grid
 
 
-def _medians(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+def _medians(rows: Grid) -> Grid:
     """Each row's median. Sorting puts the missing values last, and is far quicker than `nanmedian`."""
-    ordered, sizes = np.sort(rows, axis=1), np.count_nonzero(~np.isnan(rows), axis=1)
-    return np.take_along_axis(ordered, np.column_stack([(sizes - 1) // 2, sizes // 2]), axis=1).mean(axis=1)
+    ordered, each = np.sort(np.ascontiguousarray(rows)), np.arange(len(rows))
+    sizes = rows.shape[1] - np.isnan(rows).sum(axis=1)
+    return (ordered[each, (sizes - 1) // 2] + ordered[each, sizes // 2]) / 2
 
 
 def _blocks(profiles: Grid) -> list[NDArray[np.intp]]:
     """Samples that are alike are near each other along any direction, such as the sum of the features."""
+    if len(profiles) <= BLOCK:
+        return [np.arange(len(profiles))]
     order = np.argsort(np.nansum(profiles, axis=1), kind="stable")
-    starts = range(0, max(len(order) - BLOCK // 2, 1), BLOCK // 2) if len(order) > BLOCK else [0]
-    return [order[start : start + BLOCK] for start in starts]
+    return [order[start : start + BLOCK] for start in range(0, len(order) - BLOCK // 2, BLOCK // 2)]
 
 
 def _distances(profiles: Grid) -> tuple[Grid, Grid]:
     """The distances, and the number of features behind each."""
-    present = (~np.isnan(profiles)).astype(np.float32)
-    values = np.nan_to_num(profiles)
+    absent = np.isnan(profiles)
+    present, values = (~absent).astype(np.float32), np.where(absent, 0, profiles)
     shared, squares = present @ present.T, np.square(values) @ present.T
-    distances = np.maximum((squares + squares.T - 2 * values @ values.T) / np.maximum(shared, 1), FLOOR)
+    distances = np.maximum((squares + squares.T - 2 * (values @ values.T)) / np.maximum(shared, 1), FLOOR)
     distances[shared < FEWEST_FEATURES] = np.nan
     np.fill_diagonal(distances, 0)
     return distances, shared

@@ -88,9 +88,9 @@ def select_samples(
         if table.flipped:
             limits.check("samples", table.height, table.name)
         raise InputError(_no_samples(table, sheet, placement))
-    parts = matrix.column_sets[1]
-    for at, run in list(columns.items()):
-        columns |= {part: Run(run.sample, f"{run.fraction} {n}") for n, part in enumerate(parts.get(at, ()))}
+    for at, parts in matrix.column_sets[1].items():
+        if run := columns.get(at):
+            columns |= {part: Run(run.sample, f"{run.fraction} {n}") for n, part in enumerate(parts)}
     kept = {at: columns[at] for at in sorted(columns) if columns[at].sample not in repeated}
     return table, replace(placement, runs=kept, repeated=repeated)
 

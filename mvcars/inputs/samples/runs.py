@@ -15,11 +15,12 @@ def combine_runs(values: Values, runs: list[Run], counts: bool) -> tuple[Values,
 
     Reads add up. Repeats of an injection are averaged, and fractions are summed as intensities.
     """
+    samples = [run.sample for run in runs]
+    if len(set(samples)) == len(samples):
+        return values, samples
     columns: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for at, run in enumerate(runs):
         columns[run.sample][run.fraction].append(at)
-    if len(columns) == len(runs):
-        return values, list(columns)
     combined = np.empty((len(columns), len(values))).T
     for at, fractions in enumerate(columns.values()):
         if counts:

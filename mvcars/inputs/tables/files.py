@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from xxhash import xxh3_128_digest
 
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
@@ -57,7 +58,10 @@ def _magic(source: Source) -> bytes:
 
 
 def fingerprint(given: Input, table: Table) -> str:
-    """The SHA-256 of a file's bytes, or of a DataFrame's labels and values."""
+    """The SHA-256 of a file's bytes, or of a DataFrame's headings and its columns' XXH3 checksums.
+
+    SHA-256 over the values themselves would take as long as all the rest of reading.
+    """
     if isinstance(given, Source):
         with given.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -68,9 +72,9 @@ def fingerprint(given: Input, table: Table) -> str:
             arrays.append(np.asarray(cells, np.float64))
         else:
             characters, bounds = utf8_bytes(as_text(cells, trim=False))
-            arrays += [np.diff(bounds).astype(np.uint32), characters]
+            arrays += [bounds, characters]
     for array in arrays if table.block is None else (*arrays, table.block.T):
-        digest.update(np.ascontiguousarray(array).data)
+        digest.update(xxh3_128_digest(np.ascontiguousarray(array).data))
     return digest.hexdigest()
 
 

@@ -19,17 +19,18 @@ Text: TypeAlias = pa.LargeStringArray
 _PUNCTUATION = re.compile(r"[\W_]")
 _STR = pd.StringDtype("pyarrow", na_value=np.nan)
 _KEEP_BYTES = np.array([2 ** (8 * length) - 1 for length in range(9)], np.uint64)
-_MIXER = np.uint64(0x9E3779B97F4A7C16)  # even, so that a short id, which is both its ends, keeps every bit
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def as_text(cells: pa.Array | pa.ChunkedArray, *, trim: bool = True) -> Text:
     """Cells of any type as text with no outer spaces. A missing one is empty."""
     text = cells if cells.type == pa.large_string() else cells.cast(pa.large_string())
-    text = pc.utf8_trim_whitespace(text) if trim else text
-    text = text.fill_null("") if text.null_count else text
     if isinstance(text, pa.ChunkedArray):
-        return text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
-    return text
+        text = text.chunk(0) if text.num_chunks == 1 else text.combine_chunks()
+    text = text.fill_null("") if text.null_count else text
+    # As signed bytes, every kind of space is at most 32. Most ids have none, and need no copy.
+    spaced = trim and utf8_bytes(text)[0].view(np.int8).min(initial=127) <= ord(" ")
+    return pc.utf8_trim_whitespace(text) if spaced else text
 
 
 def from_strings(strings: Iterable[str | None]) -> Text:
@@ -58,7 +59,9 @@ def utf8_bytes(text: Text) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """All the cells' bytes end to end, and where each cell starts and the last one ends."""
     _, offsets, characters = text.buffers()
     bounds = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
-    return np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]], bounds - bounds[0]
+    return np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]], (
+        bounds - bounds[0] if bounds[0] else bounds
+    )
 
 
 def _words(characters: NDArray[np.uint8]) -> NDArray[np.uint64]:
@@ -69,10 +72,13 @@ def _words(characters: NDArray[np.uint8]) -> NDArray[np.uint64]:
 def repeated(text: Text) -> list[str]:
     """The texts that stand more than once, sorted."""
     characters, bounds = utf8_bytes(text)
-    words, starts, keep = _words(characters), bounds[:-1], _KEEP_BYTES.take(np.diff(bounds), mode="clip")
-    first, last = words[starts] & keep, words[np.maximum(bounds[1:] - 8, starts)] & keep
+    words, starts, lengths = _words(characters), bounds[:-1], np.diff(bounds)
+    keys = words.take(starts) & _KEEP_BYTES.take(lengths, mode="clip")
+    if lengths.max(initial=0) > 8:
+        keys += words.take(bounds[1:] - 8, mode="clip") * (lengths > 8) * _MIXER
     # Texts that differ in their first or last eight bytes differ, and that is nearly always all of them.
-    if np.diff(np.sort(first + last * _MIXER)).all():
+    keys.sort()
+    if (keys[1:] != keys[:-1]).all():
         return []
     texts, counts = pc.value_counts(text).flatten()
     return sorted(texts.filter(pc.greater(counts, 1)).to_pylist())
@@ -80,6 +86,14 @@ def repeated(text: Text) -> list[str]:
 
 def matching(text: pa.Array | pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
     return mask(pc.match_substring_regex(text, pattern))
+
+
+def rows_holding(text: Text, pattern: str) -> NDArray[np.intp]:
+    """The cells that hold a rare pattern, whose only anchor is `$`. One search of all their bytes is far
+    quicker than a search of each, and mostly shows that there are none."""
+    whole = pa.array([utf8_bytes(text)[0].data], pa.large_binary())
+    found = matching(whole, pattern.replace("$", ""))[0]
+    return np.flatnonzero(matching(text, pattern)) if found else np.empty(0, np.intp)
 
 
 def joined(*parts: Text | str, between: str = "") -> Text:
@@ -96,12 +110,16 @@ def examples(names: Text) -> str:
 
 
 def to_index(text: Text) -> pd.Index:
-    return pd.Index(pd.array(text, dtype=_STR), copy=False)
+    return pd.Index(_to_pandas(text), copy=False)
 
 
 def to_frame(columns: Mapping[str, Text], rows: int) -> pd.DataFrame:
-    arrays = {name: pd.array(text, dtype=_STR) for name, text in columns.items()}
+    arrays = {name: _to_pandas(text) for name, text in columns.items()}
     return pd.DataFrame(arrays, pd.RangeIndex(rows), copy=False)
+
+
+def _to_pandas(text: Text) -> pd.arrays.ArrowStringArray:
+    return pd.arrays.ArrowStringArray(text, dtype=_STR)  # type: ignore[call-arg]
 
 
 def folded(name: str) -> str:
@@ -125,5 +143,6 @@ def find_heading(header: Iterable[str], names: Iterable[str]) -> int | None:
     """The column with the first of these names that the header has, however it is punctuated."""
     columns: dict[str, int] = {}
     for column, heading in enumerate(header):
-        columns.setdefault(squeezed(heading), column)
+        if heading:
+            columns.setdefault(squeezed(heading), column)
     return next((columns[key] for key in map(squeezed, names) if key in columns), None)
