@@ -1,10 +1,17 @@
 """A frame as an Arrow table or as records, from which every format is written."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+
+# Cells turned into text at a time: a few megabytes, whatever the table's length.
+BATCH_CELLS = 200_000
+# Each column of a batch has a fixed cost, which this many rows repay however wide the table is.
+BATCH_ROWS = 200
 
 
 def to_arrow(frame: pd.DataFrame) -> pa.Table:
@@ -21,3 +28,12 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     """One mapping for each row, with None for what is missing or infinite, which JSON cannot hold."""
     rows: list[dict[str, Any]] = to_arrow(frame.replace([np.inf, -np.inf], np.nan)).to_pylist()
     return rows
+
+
+def batches(table: pa.Table) -> Iterator[pa.RecordBatch]:
+    """The table's rows in pieces, of which none is empty."""
+    return filter(len, table.to_batches(max(BATCH_CELLS // table.num_columns, BATCH_ROWS)))
+
+
+def joined(texts: pa.Array, separator: str = "") -> pa.Buffer:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)[0].as_buffer()

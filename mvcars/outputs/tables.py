@@ -11,13 +11,10 @@ from pydantic_core import to_json
 
 from mvcars.model.result import Comparison
 from mvcars.outputs.formats import FORMATS
-from mvcars.outputs.frames import to_arrow
+from mvcars.outputs.frames import batches, to_arrow
 from mvcars.outputs.text_formats import write_csv, write_tsv
 
 __all__ = ["FORMATS", "change_sizes", "select", "write_ranks", "write_results", "write_table"]
-
-# Python objects take some thirty times the room of the numbers in them, so JSON is made in pieces.
-JSON_BATCH_CELLS = 200_000
 
 
 def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
@@ -77,7 +74,7 @@ def change_sizes(table: pd.DataFrame) -> NDArray[np.float64]:
 
 def _write_json(table: pa.Table, file: BinaryIO) -> None:
     file.write(b"[")
-    for number, batch in enumerate(table.to_batches(1 + JSON_BATCH_CELLS // table.num_columns)):
+    for number, batch in enumerate(batches(table)):
         file.write(b"," * (number > 0) + to_json(batch.to_pylist(), inf_nan_mode="null")[1:-1])
     file.write(b"]\n")
 

@@ -10,8 +10,8 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Cells turned into text at a time: a few megabytes, whatever the table's size.
-BATCH_CELLS = 200_000
+from mvcars.outputs.frames import batches, joined
+
 # What a spreadsheet would run. A bare sign or a signed number is harmless, and is left as it is.
 FORMULA = r"^\s*[=+\-@]"
 HARMLESS = r"^[+\-]?\d*\.?\d*$"
@@ -44,12 +44,10 @@ def _quoted(text: pa.Array) -> pa.Array:
 def _write(table: pa.Table, file: BinaryIO, separator: str, escape: Escape, header: bool) -> None:
     if header:
         file.write((separator.join(escape(pa.array(table.column_names)).to_pylist()) + "\n").encode())
-    for batch in table.to_batches(1 + BATCH_CELLS // table.num_columns):
-        if batch.num_rows:
-            cells = [_cells(column, escape) for column in batch.columns]
-            lines = pc.binary_join_element_wise(*cells, separator, null_handling="replace")
-            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-            file.write(b"\n")
+    for batch in batches(table):
+        cells = [_cells(column, escape) for column in batch.columns]
+        file.write(joined(pc.binary_join_element_wise(*cells, separator, null_handling="replace"), "\n"))
+        file.write(b"\n")
 
 
 def _cells(column: pa.Array, escape: Escape) -> pa.Array:

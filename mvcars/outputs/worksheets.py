@@ -1,15 +1,17 @@
-"""Tables as Excel worksheets, in which text is never taken for a formula, a date or a link."""
+"""Tables as the worksheets of an Excel workbook."""
 
+import io
 import re
 from collections.abc import Mapping
 from itertools import count, product
 from typing import Any, BinaryIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_range
 
-from mvcars.outputs.text_formats import BATCH_CELLS
+from mvcars.outputs.sheet_rows import rows_xml
 
 # What a worksheet holds, less the header and the ids, which every sheet repeats; and the length of its name.
 SHEET_ROWS = 1_048_575
@@ -27,21 +29,40 @@ WIDTHS = {
     "status": 18,
 }
 VALUE_WIDTH = 12
+# A sheet of over 2 GiB needs Zip64, which some spreadsheets cannot read. It is used from this size on.
+ZIP64_BYTES = 2**30
+MARKUP_BYTES_PER_CELL = 40
 
 
 class Book:
-    """A workbook that is written as its rows are added, and complete when the `with` block ends."""
+    """A workbook that is written when the `with` block ends.
+
+    XlsxWriter makes all of it but the tables' rows, which are put in as its archive is copied to the file.
+    """
 
     def __init__(self, file: BinaryIO, reserved: tuple[str, ...] = ()) -> None:
-        self.workbook = Workbook(file, {"constant_memory": True, "use_zip64": True})
+        self._file, self._outline = file, io.BytesIO()
+        self._tables: dict[str, tuple[pa.Table, list[Any]]] = {}  # with each column's format, by member
+        self.workbook = Workbook(self._outline, {"in_memory": True})
         self.bold = self.workbook.add_format({"bold": True})
         self._taken = {name.casefold() for name in ("History", *reserved)}  # Excel keeps one name for itself
 
     def __enter__(self) -> "Book":
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        if failure:
+            return
         self.workbook.close()
+        with (
+            ZipFile(self._outline) as outline,
+            ZipFile(self._file, "w", ZIP_DEFLATED, compresslevel=1) as book,
+        ):
+            for member in outline.namelist():
+                if member in self._tables:
+                    _write_sheet(book, member, outline.read(member), *self._tables[member])
+                else:
+                    book.writestr(member, outline.read(member))
 
     def add_table(self, title: str, table: pa.Table, styles: Mapping[str, str] | None = None) -> str:
         """Write the table, going on in further sheets where one cannot hold it. Returns the first's name.
@@ -54,8 +75,8 @@ class Book:
             part = table.slice(top, SHEET_ROWS).select([0, *range(table.num_columns)[left:][:SHEET_COLUMNS]])
             names.append(self._free_name(title))
             sheet = self.workbook.add_worksheet(names[-1])
-            self._write_header(sheet, part, styles or {})
-            _write_rows(sheet, part)
+            formats = self._write_header(sheet, part, styles or {})
+            self._tables[f"xl/worksheets/sheet{sheet.index + 1}.xml"] = part, formats
         return names[0]
 
     def _free_name(self, title: str) -> str:
@@ -66,7 +87,9 @@ class Book:
         self._taken.add(name.casefold())
         return name
 
-    def _write_header(self, sheet: Any, table: pa.Table, styles: Mapping[str, str]) -> None:
+    def _write_header(self, sheet: Any, table: pa.Table, styles: Mapping[str, str]) -> list[Any]:
+        """Returns each column's format."""
+        formats = []
         sheet.freeze_panes(1, 1)
         sheet.autofilter(0, 0, table.num_rows, table.num_columns - 1)
         for column, name in enumerate(table.column_names):
@@ -75,6 +98,8 @@ class Book:
             width = WIDTHS.get(name, max(VALUE_WIDTH, min(len(name), 40) + 4))
             sheet.set_column(column, column, width, style)
             sheet.write_string(0, column, name, self.bold)
+            formats.append(style)
+        return formats
 
 
 def write_xlsx(table: pa.Table, file: BinaryIO) -> None:
@@ -82,22 +107,11 @@ def write_xlsx(table: pa.Table, file: BinaryIO) -> None:
         book.add_table("gene sets" if table.column_names[0] == "set" else "features", table)
 
 
-def _write_rows(sheet: Any, table: pa.Table) -> None:
-    def writer(kind: pa.DataType) -> Any:
-        if pa.types.is_boolean(kind):
-            return sheet.write_boolean
-        return sheet.write_number if pa.types.is_primitive(kind) else sheet.write_string
-
-    writers, first = [writer(kind) for kind in table.schema.types], 1
-    for batch in table.to_batches(1 + BATCH_CELLS // table.num_columns):
-        columns = [
-            (
-                pc.if_else(pc.is_finite(each), each, None) if pa.types.is_floating(each.type) else each
-            ).to_pylist()
-            for each in batch.columns
-        ]
-        for row, cells in enumerate(zip(*columns, strict=True), first):
-            for column, cell in enumerate(cells):
-                if cell is not None:
-                    writers[column](row, column, cell)
-        first += batch.num_rows
+def _write_sheet(book: ZipFile, member: str, outline: bytes, table: pa.Table, formats: list[Any]) -> None:
+    extent = xl_range(0, 0, table.num_rows, table.num_columns - 1).encode()
+    before, end, after = re.sub(rb'(?<=<dimension ref=")[^"]*', extent, outline).partition(b"</sheetData>")
+    size = table.nbytes + MARKUP_BYTES_PER_CELL * table.num_rows * table.num_columns
+    with book.open(member, "w", force_zip64=size > ZIP64_BYTES) as sheet:
+        sheet.write(before)
+        sheet.writelines(rows_xml(table, [each.xf_index if each else 0 for each in formats]))
+        sheet.write(end + after)

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from openpyxl.utils.escape import unescape
 from python_calamine import CalamineWorkbook
 
-from mvcars.outputs import tables, text_formats, worksheets
+from mvcars.outputs import frames, worksheets
 from mvcars.outputs.frames import records
 from mvcars.outputs.tables import FORMATS, select, write_ranks, write_table
 
@@ -60,10 +61,7 @@ def test_numbers_keep_every_digit(extension):
     numbers = [0.1 + 0.2, 5e-324, 1e300, 0.0, *(rng.normal(size=200) * 10.0 ** rng.integers(-200, 9, 200))]
     rows = rows_of(written(frame_of([f"f{i}" for i in range(len(numbers))], p=numbers), extension), extension)
     assert rows[0] == ["feature", "p"]
-    # XlsxWriter keeps 16 digits, which is one more than Excel does.
-    assert [float(row[1]) for row in rows[1:]] == pytest.approx(
-        numbers, rel=1e-15 * (extension == "xlsx"), abs=0
-    )
+    assert [float(row[1]) for row in rows[1:]] == numbers
 
 
 @pytest.mark.parametrize("extension", FORMATS)
@@ -106,6 +104,8 @@ def test_any_text_survives_tsv_and_xlsx(ids):
     assert [row[0] for row in rows_of(written(frame_of(ids), "tsv"), "tsv")[1:]] == ids
     book = CalamineWorkbook.from_filelike(io.BytesIO(written(frame_of(ids), "xlsx")))
     assert [row[0] for row in book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:]] == ids
+    # This reader refuses XML that is not well formed, and leaves the escapes to its caller.
+    assert [unescape(row[0]) for row in rows_of(written(frame_of(ids), "xlsx"), "xlsx")[1:]] == ids
 
 
 def test_a_table_larger_than_a_worksheet_goes_on_in_further_sheets(monkeypatch):
@@ -125,9 +125,8 @@ def test_a_table_larger_than_a_worksheet_goes_on_in_further_sheets(monkeypatch):
 def test_batches_leave_no_seam(extension, monkeypatch):
     frame = frame_of([f"f{i}" for i in range(23)], T=np.arange(23) / 7)
     whole = rows_of(written(frame, extension), extension)
-    monkeypatch.setattr(text_formats, "BATCH_CELLS", 8)
-    monkeypatch.setattr(tables, "JSON_BATCH_CELLS", 8)
-    monkeypatch.setattr(worksheets, "BATCH_CELLS", 8)
+    monkeypatch.setattr(frames, "BATCH_CELLS", 8)
+    monkeypatch.setattr(frames, "BATCH_ROWS", 1)
     assert rows_of(written(frame, extension), extension) == whole
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from mvcars.model.result import best_first
+from mvcars.outputs.glossary import EFFECT, PROBABILITY
 from mvcars.outputs.tables import write_results
 
 
@@ -26,7 +27,13 @@ def test_the_first_sheet_is_the_table_with_the_best_and_the_plain_first(short):
     read = pd.read_excel(workbook({"treated vs control": short}), index_col=0, engine="openpyxl")
     assert list(read.columns[:3]) == ["log2_fold_change", "q_value", "discovery"]
     expected = short.table.iloc[best_first(short.table)]
-    pd.testing.assert_frame_equal(read[expected.columns], expected, check_dtype=False, rtol=1e-15, atol=0)
+    pd.testing.assert_frame_equal(read[expected.columns], expected, check_dtype=False, check_exact=True)
+
+
+def test_a_cell_has_its_columns_number_format(short):
+    sheet = openpyxl.load_workbook(workbook({"treated vs control": short}), read_only=True).active
+    assert [cell.number_format for cell in sheet[2][:4]] == ["General", EFFECT, PROBABILITY, "General"]
+    assert sheet.max_row == 301
 
 
 def test_the_last_sheet_gives_the_warnings_and_explains_every_column(short):
