@@ -1,5 +1,8 @@
 """The `mvcars` command. Each command imports what it needs when it runs, so that the others start at once."""
 
+import atexit
+import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -16,6 +19,10 @@ DEFERRED = {
     "run": "Analyse files here, with no server.",
     "submit": "Analyse files on a server, and download the results.",
 }
+# An analysis uses one thread, and jobs run side by side. More threads would only spin.
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+# The imports of a run make this many objects a few times over, and no garbage. Python's default is 700.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Commands(TyperGroup):
@@ -27,6 +34,7 @@ class Commands(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if (name := args[0]) in DEFERRED:
+            gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
             alone = typer.Typer(add_completion=False)
             alone.command()(getattr(import_module(f"{__name__}.{name}"), name))
             self.commands[name] = typer.main.get_command(alone)
@@ -56,8 +64,11 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Print the version."),
 ) -> None:
-    """Find the features that differ between two conditions, helped by a second view of the samples."""
+    """Find the features that differ between conditions, helped by a second view of the samples."""
 
 
 def main() -> None:
+    for name in BLAS_THREADS:  # before NumPy is imported
+        os.environ.setdefault(name, "1")
+    atexit.register(gc.freeze)  # spares the interpreter a last search for garbage, of a tenth of a second
     app(prog_name="mvcars")

@@ -22,9 +22,6 @@ Host = Annotated[str | None, typer.Option(help="The address to listen on.", show
 Port = Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8000")]
 Workers = Annotated[int | None, typer.Option(help="Jobs to run at once.", show_default="the cores, up to 4")]
 
-# Jobs run side by side, one to a core. BLAS threads on top of that only contend.
-BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
 
 def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, workers: Workers = None) -> None:
     """Start the API, the workers and Redis together."""
@@ -67,12 +64,10 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
 
 
 def _prepare(**flags: Any) -> "Settings":
-    """Read the settings and set up the process, which must come before NumPy is imported."""
+    """Read the settings and set up the process."""
     from mvcars.jobs import logs
     from mvcars.jobs.settings import Settings
 
-    for name in BLAS_THREADS:
-        os.environ.setdefault(name, "1")
     os.umask(0o077)
     settings = Settings.load(**flags)
     logs.configure(settings)

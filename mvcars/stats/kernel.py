@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+import scipy  # loads ndimage on first use, which most runs never reach
 
 from mvcars.stats import student
 from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, blocks, divide
@@ -199,7 +199,10 @@ class _Grid:
             np.add.at(mass, nodes, np.where(side, beyond, 1 - beyond).prod(axis=0))
         # Sharing a point among corners, and interpolating back, each add a sixth of a squared step.
         width = np.sqrt(self.resolution**2 - 1 / 3)
-        return ndimage.gaussian_filter(mass.reshape(self.shape), width, mode="constant") / self.steps.prod()
+        return (
+            scipy.ndimage.gaussian_filter(mass.reshape(self.shape), width, mode="constant")
+            / self.steps.prod()
+        )
 
     def at_points(self, nodes: Floats) -> Floats:
-        return ndimage.map_coordinates(nodes, self.places, order=1)
+        return scipy.ndimage.map_coordinates(nodes, self.places, order=1)

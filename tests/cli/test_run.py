@@ -221,6 +221,15 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "pandas", "pyarrow", "scipy", "jinja2"} & set(loaded.split())
 
 
+def test_a_plain_run_loads_nothing_that_only_an_option_needs():
+    code = "import atexit, sys, mvcars.cli; atexit.register(lambda: print(*sys.modules)); mvcars.cli.main()"
+    command = [sys.executable, "-c", code, *BASE.split(), "--output", "results.tsv"]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert "scipy.special" in loaded
+    assert not loaded & {"scipy.ndimage", "scipy.stats", "scipy.optimize", "pyarrow.parquet", "h5py"}
+    assert not loaded & {"xlsxwriter", "jinja2", "rich", "httpx", "redis", "fsspec"}
+
+
 def test_the_example_suggests_a_command_that_works():
     suggested = invoke("example 'new folder'").stderr.splitlines()[-1]
     assert invoke(suggested.strip().removeprefix("mvcars")).exit_code == 0
