@@ -1,8 +1,6 @@
 """Gene sets, from a GMT file or a mapping. A GMT line is a set's name, a description and then its genes."""
 
-import csv
 import hashlib
-import io
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -16,8 +14,9 @@ import pyarrow.compute as pc
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.files import is_workbook
-from mvcars.inputs.tables.separated import decoded, unpacked
+from mvcars.inputs.tables.parser import parse_rows, unclosed_quote, without_padding
 from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, mask, to_index
+from mvcars.inputs.tables.unpacking import decoded, first_bytes
 from mvcars.model.dataset import GeneSets
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import Findings, counted, listed, quoted
@@ -34,7 +33,7 @@ def read_gene_sets(given: GivenSets, limits: Limits, findings: Findings) -> Gene
     """Raises InputError. What is doubtful, but leaves the sets usable, goes to the warnings of `findings`."""
     if isinstance(given, Source):
         data = _load(given, limits)
-        source, rows = given.name, _lines(given.name, decoded(given.name, data)[0].decode(), limits)
+        source, rows = given.name, _lines(given.name, decoded(given.name, data)[0], limits)
     elif isinstance(given, Mapping):
         source, rows = "gene_sets", _entries(given, limits)
         data = json.dumps(rows).encode()
@@ -62,21 +61,19 @@ def _load(source: Source, limits: Limits) -> bytes:
     if is_workbook(source):
         fix = "Save the sets as text with tabs. Of archives, only gzip is read."
         raise InputError(Fault("This is a workbook or a zip archive.", fix, source.name))
-    with unpacked(source) as stream:
-        data: bytes = stream.read(limits.gene_set_bytes + 1)
+    data = first_bytes(source, limits.gene_set_bytes + 1)
     limits.check("gene_set_bytes", len(data), source.name)
     return data
 
 
-def _lines(file: str, text: str, limits: Limits) -> list[list[str]]:
+def _lines(file: str, text: bytes, limits: Limits) -> list[list[str]]:
     """The lines that hold a set. A spreadsheet may have quoted them, padded them or saved them as CSV."""
-    separator = "\t" if "\t" in text else max(",;", key=text.count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    separator = "\t" if b"\t" in text else max(",;", key=lambda mark: text.count(mark.encode()))
     sets: dict[str, list[str]] = {}
-    for line, row in enumerate(reader, 1):
-        if reader.line_num != line:
-            cause = 'A quote (") opens here and is not closed on its line.'
-            raise InputError(Fault(cause, "Close it or delete it.", file, f"line {line}"))
+    for line, cells in enumerate(parse_rows(file, without_padding(text, separator), separator), 1):
+        row = cells.values.to_pylist()
+        if "\n" in "".join(row):
+            raise unclosed_quote(file, f"line {line}")
         if any(cell.strip() for cell in row[2:]) and not row[0].startswith("#"):
             _add(sets, row, file, line)
             limits.check("gene_sets", len(sets), file)

@@ -15,7 +15,7 @@ from pandas.testing import assert_frame_equal
 
 from mvcars import InputError
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.tables import layout, separated
+from mvcars.inputs.tables import layout, parser, separated, unpacking
 
 
 def tsv(frame, **style):
@@ -130,6 +130,7 @@ def test_very_wide_and_very_long_files_take_other_paths_to_the_same_matrix(
     monkeypatch.setattr(layout, "WIDE", 50)
     monkeypatch.setattr(separated, "WIDE", 50)
     monkeypatch.setattr(separated, "KEPT_BYTES", 2000)
+    monkeypatch.setattr(unpacking, "KEPT_BYTES", 2000)
     for content in (tsv(matrix.T), gzip.compress(tsv(matrix).encode())):
         assert_frame_equal(values_of(read_dataset(save(content), sheet).primary), matrix)
 
@@ -139,6 +140,21 @@ def test_text_is_decoded_as_it_was_written(encoding, matrix, sheet, save):
     names = {"G119": "Müller’s 5 µM"}
     dataset = read_dataset(save(tsv(matrix.rename(names)).encode(encoding)), sheet)
     assert dataset.primary.features[-1] == names["G119"]
+
+
+@pytest.mark.parametrize("text", ["α\tb\nTNF-α\t1", "µ,é\n±,1", "id\tIL-1β\n", "Å;ü\n°C;1", "日本\tx\n"])
+def test_a_few_bytes_are_enough_to_decode(text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"):
+        written = text.encode(encoding, errors="replace")
+        assert unpacking.decoded("file", written)[0].decode() == written.decode(encoding)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.text('ab,"\n ', min_size=1, max_size=20))
+def test_rows_of_any_lengths_are_split_as_the_standard_library_splits_them(text):
+    text += '\n"x"\n'  # closes a quote that is open
+    expected = [row or [""] for row in csv.reader(io.StringIO(text))]
+    assert parser.parse_rows("file", text.encode(), ",").to_pylist() == expected
 
 
 @pytest.mark.parametrize("style", ["tabs", "commas", "xlsx", "Parquet", "samples in rows"])

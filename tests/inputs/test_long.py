@@ -11,7 +11,7 @@ import mvcars
 from mvcars import LimitError
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.read import read_dataset
-from mvcars.inputs.tables import cells, parquet, separated
+from mvcars.inputs.tables import cells, parquet, parser, separated, unpacking
 from mvcars.model.options import ReadOptions
 
 
@@ -67,7 +67,8 @@ SAVED = {
 def size(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(separated, "KEPT_BYTES", 5000)
-        monkeypatch.setattr(separated, "STREAM_BYTES", 5000)
+        monkeypatch.setattr(unpacking, "KEPT_BYTES", 5000)
+        monkeypatch.setattr(parser, "STREAM_BYTES", 5000)
         monkeypatch.setattr(parquet, "BATCH_ROWS", 100)
         monkeypatch.setattr(cells, "BATCH_BYTES", 10_000)
 

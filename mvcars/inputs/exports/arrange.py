@@ -121,7 +121,7 @@ def _wide(table: Table) -> Arranged:
 
 
 def _check_opening(source: Source) -> None:
-    from mvcars.inputs.tables.separated import first_bytes
+    from mvcars.inputs.tables.unpacking import first_bytes
 
     opening = first_bytes(source, OPENING_BYTES).decode("latin-1")
     for export in catalogue():

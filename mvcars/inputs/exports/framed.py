@@ -1,27 +1,28 @@
 """Files that set their table in a frame of their own. A program's `frame` names the kind, and its words."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mvcars.inputs.exports.catalogue import catalogue
-from mvcars.inputs.tables.cells import Expected, Row, Table, from_text
-from mvcars.inputs.tables.layout import WIDE, from_rows
-from mvcars.inputs.tables.text import Text, as_text, find_heading, from_strings, is_empty, squeezed
+from mvcars.inputs.tables.cells import Row, Table, from_text
+from mvcars.inputs.tables.layout import WIDE, Layout, from_rows, uneven_row
+from mvcars.inputs.tables.parser import Ragged
+from mvcars.inputs.tables.text import Text, as_text, find_heading, from_strings, is_empty, mask, squeezed
 from mvcars.model.errors import Fault, InputError, LimitError
-from mvcars.model.findings import counted, quoted
+from mvcars.model.findings import quoted
 
 Frame = dict[str, Any]
 # A stacked table's key, or its opening, is in this many of the first rows.
 OPENING_ROWS = 20
 
 
-def framed_reader(head: list[Row]) -> Callable[[str, Iterator[Row]], Table] | None:
+def framed_reader(head: list[Row]) -> Callable[[str, Ragged], Table] | None:
     firsts = [next(filter(None, map(str.strip, row)), "") for row in head[:OPENING_ROWS]]
     for frame in (export.frame for export in catalogue() if export.frame):
         if "opening" in frame:
@@ -40,17 +41,18 @@ class _Line(NamedTuple):
     first: str
 
 
-def _lines(name: str, rows: Iterator[Row]) -> list[_Line]:
+def _lines(name: str, rows: Ragged) -> list[_Line]:
+    if len(rows) > WIDE:
+        raise LimitError(Fault(f"This is past the limit of {WIDE:,} rows.", "Send fewer samples.", name))
     lines = []
     for number, row in enumerate(rows, 1):
-        if number > WIDE:
-            raise LimitError(Fault(f"This is past the limit of {WIDE:,} rows.", "Send fewer samples.", name))
-        if (indent := next((at for at, cell in enumerate(row) if cell.strip()), None)) is not None:
-            lines.append(_Line(number, as_text(from_strings(row)), indent, row[indent].strip()))
+        cells = as_text(row.values)
+        if len(filled := np.flatnonzero(~is_empty(cells))):
+            lines.append(_Line(number, cells, int(filled[0]), cells[filled[0]].as_py()))
     return lines
 
 
-def _stacked(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
+def _stacked(frame: Frame, name: str, rows: Ragged) -> Table:
     """Samples in rows, under a stack of rows that describe the features. One column holds the stack's labels.
 
     Olink has the samples' ids in that column. SomaScan has them further left, under headings of their own.
@@ -80,7 +82,7 @@ def _stacked(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
         raise InputError(Fault("The file holds no samples.", "Export it again.", name))
     for line in body:
         if len(line.cells) <= features[-1]:
-            cause = f"The row has {counted(len(line.cells), 'cell')} and the header has {len(keys.cells):,}."
+            cause = uneven_row(len(line.cells), len(keys.cells))
             fix = "If the file was cut short, copy it again."
             raise InputError(Fault(cause, fix, name, f"row {line.number}"))
 
@@ -101,26 +103,20 @@ def _stacked(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
     )
 
 
-def _series(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
+def _series(frame: Frame, name: str, rows: Ragged) -> Table:
     """GEO's series matrix. Lines that start with ! surround the table, and some describe the samples."""
-    remarks: list[Row] = []
-
-    def plain() -> Iterator[tuple[int, Row]]:
-        for number, row in enumerate(rows):
-            remark = bool(row) and row[0].strip().startswith("!")
-            if remark and row[0].strip().startswith(("!Sample_", "!series_matrix")):
-                remarks.append([cell.strip() for cell in row])
-            yield number, [] if remark else row
-
-    body = (numbered for numbered in plain() if any(numbered[1]))
-    opening = list(islice(body, 2))
-    if len(opening) < 2:
+    firsts = as_text(pc.list_element(rows, 0))
+    marks = [pc.index(firsts, f"!series_matrix_table_{edge}").as_py() for edge in ("begin", "end")]
+    if not 0 <= marks[0] < marks[1]:
+        raise InputError(Fault("The series matrix is cut short.", "Copy it again.", name))
+    if marks[1] - marks[0] <= 2:
         cause = "This series matrix holds no values, as is usual for sequencing studies."
         raise InputError(Fault(cause, "Give the table of counts from the series' supplementary files.", name))
-    start = opening[0][0]
-    table = from_rows(name, (row for _, row in chain(opening, body)), Expected(lambda words: 0, matrix=True))
-    if not any(row[0] == "!series_matrix_table_end" for row in remarks):
-        raise InputError(Fault("The series matrix is cut short.", "Copy it again.", name))
+    header = as_text(rows[marks[0] + 1].values).to_pylist()
+    table = from_rows(name, rows[: marks[1]], Layout(header, marks[0] + 2, []), matrix=True)
+    remarks = [
+        as_text(row.values).to_pylist() for row in rows.filter(mask(pc.starts_with(firsts, "!Sample_")))
+    ]
     samples = table.header[1:]
     about: dict[str, list[str]] = {"sample": samples}
     for label, *cells in remarks:
@@ -132,5 +128,4 @@ def _series(frame: Frame, name: str, rows: Iterator[Row]) -> Table:
                     about.setdefault(heading.strip(), [""] * len(samples))[at] = value.strip()
         elif label in ("!Sample_title", "!Sample_source_name_ch1") and len(cells) >= len(samples):
             about[label.removeprefix("!Sample_")] = cells[: len(samples)]
-    lines = None if table.lines is None else table.lines + start
-    return replace(table, lines=lines, about=from_text(name, about))
+    return replace(table, about=from_text(name, about))

@@ -134,7 +134,7 @@ class Expected:
     matrix: bool = False
     is_long: Callable[[list[str]], bool] = lambda header: False  # has a row for each sample and feature
     # For a file with a frame of its own, known by its first rows: the function that reads all its rows.
-    framed: Callable[[list[Row]], Callable[[str, Iterator[Row]], Table] | None] = lambda head: None
+    framed: Callable[[list[Row]], Callable[[str, pa.LargeListArray], Table] | None] = lambda head: None
     fit: Callable[[Table], float] = lambda table: 1  # from 0 to 1, to choose among worksheets
     worksheet: str | None = None
     layer: str | None = None

@@ -2,30 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from mvcars.inputs.tables.cells import Expected, Row, Table
 from mvcars.inputs.tables.numerals import NUMERAL, Cells
+from mvcars.inputs.tables.parser import Ragged
 from mvcars.inputs.tables.text import as_text, from_strings, is_empty, mask
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import EXAMPLES, counted, listed, quoted
 
-# The header is looked for in this many rows, and in fewer where they are long.
-HEAD_ROWS = 200
-HEAD_CELLS = 2_000
-FEWEST_HEAD_ROWS = 12
 # A header is known by this many of its first cells.
 KNOWN_CELLS = 500
 # Past this many columns a table can only have its samples in rows, and is stored the other way round.
 WIDE = 50_000
-# Cells that are held as Python strings at one time.
-BATCH_CELLS = 500_000
 
 _NUMERAL = re.compile(NUMERAL)
 _PROSE = re.compile(r"^\W*$|^\D+ ")
@@ -38,17 +32,6 @@ class Layout:
     body: list[Row]  # its first rows
     format: str = "matrix"
     declared_rows: int | None = None
-
-
-def take_head(rows: Iterator[Row]) -> list[Row]:
-    head: list[Row] = []
-    cells = 0
-    for row in islice(rows, HEAD_ROWS):
-        head.append(row)
-        cells += len(row)
-        if cells > BATCH_CELLS or (cells > HEAD_CELLS and len(head) >= FEWEST_HEAD_ROWS):
-            break
-    return head
 
 
 def find_layout(name: str, head: list[Row], expected: Expected) -> Layout:
@@ -80,26 +63,20 @@ def no_table(name: str) -> InputError:
     return InputError(Fault("The file is empty, or holds no table.", fix, name))
 
 
-def from_rows(name: str, rows: Iterator[Row], expected: Expected) -> Table:
+def from_rows(name: str, rows: Ragged, layout: Layout, matrix: bool) -> Table:
     """The table in rows that may differ in length."""
-    head = take_head(rows)
-    layout = find_layout(name, head, expected)
-    width = len(layout.header)
-    lines: list[int] = []
-    body = islice(enumerate(chain(head, rows), 1), layout.start, None)
-    cells = chain.from_iterable(_even_rows(name, body, width, expected, lines))
-    batches = iter(lambda: list(islice(cells, BATCH_CELLS)), [])
-    flat = pa.chunked_array(map(from_strings, batches), pa.large_string()).combine_chunks()
-    if width <= WIDE or not lines:
-        columns = [flat.take(np.arange(column, len(flat), width)) for column in range(min(width, WIDE))]
-        return from_columns(name, layout, columns, np.array(lines, np.intp))
-    header = [layout.header[0], *as_text(flat.take(np.arange(0, len(flat), width))).to_pylist()]
-    columns = [flat[start + 1 : start + width] for start in range(0, len(flat), width)]
-    ids = from_strings(layout.header[1:])
-    return Table(name, header, [ids, *columns], lines=np.arange(2, width + 1), indexed=True, flipped=True)
+    width, bounds = len(layout.header), np.asarray(rows.offsets)
+    kept = _even_rows(name, rows, layout, matrix)
+    starts, ends, cells = bounds[kept], bounds[kept + 1], rows.values
+    if width <= WIDE or not len(kept):
+        places = (pa.array(starts + at, mask=starts + at >= ends) for at in range(min(width, WIDE)))
+        return from_columns(name, layout, [cells.take(each).fill_null("") for each in places], kept + 1)
+    header = [layout.header[0], *as_text(cells.take(starts)).to_pylist()]
+    columns = [from_strings(layout.header[1:]), *(cells[start + 1 : start + width] for start in starts)]
+    return Table(name, header, columns, lines=np.arange(2, width + 1), indexed=True, flipped=True)
 
 
-def from_columns(name: str, layout: Layout, columns: list[Cells], lines: np.ndarray) -> Table:
+def from_columns(name: str, layout: Layout, columns: list[Cells], lines: NDArray[np.intp]) -> Table:
     """The table in a body's columns, less the rows and columns that hold nothing."""
     table = Table(name, layout.header, columns, lines=lines, format=layout.format)
     first = table.text(0)
@@ -175,43 +152,35 @@ def _header_row(rows: dict[int, Row], expected: Expected) -> int:
     return above[-1] if above and is_data else first
 
 
-def _even_rows(
-    name: str, rows: Iterable[tuple[int, Row]], width: int, expected: Expected, lines: list[int]
-) -> Iterator[Row]:
-    """The rows at the header's width. Their numbers are added to `lines`."""
-    uneven: list[tuple[int, Row]] = []
-    notes: list[tuple[int, Row]] = []
-    for line, row in rows:
-        if len(row) != width:
-            if not any(map(str.strip, row)) or _is_comment(row):
-                continue
-            if expected.matrix and len(row) == 1 and _PROSE.search(row[0].strip()):
-                notes.append((line, row))
-                continue
-            # In a matrix a short row may have lost any of its cells, and the rest would change sample.
-            if any(map(str.strip, row[width:])) or (expected.matrix and len(row) < width):
-                uneven.append((line, row if len(uneven) < EXAMPLES else []))
-                continue
-            row = (row + [""] * width)[:width]
+def _even_rows(name: str, rows: Ragged, layout: Layout, matrix: bool) -> NDArray[np.intp]:
+    """The body's rows, less the blank ones and the notes. Raises InputError if any is uneven."""
+    width, lengths = len(layout.header), np.diff(rows.offsets)
+    in_body = np.arange(len(rows)) >= layout.start
+    kept = in_body & (lengths == width)
+    last = np.flatnonzero(kept).max(initial=0)
+    uneven = []
+    for at in np.flatnonzero(in_body & ~kept).tolist():
+        row = rows[at].as_py()
         # Only below the table is a line of prose a footnote; inside it, it may be a broken row.
-        uneven += notes
-        notes.clear()
-        lines.append(line)
-        yield row
-    if uneven:
-        fix = (
-            "Give every row one cell for each column, and quote text that holds the separator. "
-            "If the file was cut short, copy it again; start a note with #."
-        )
-        faults = [
-            Fault(
-                f"The row has {counted(len(row), 'cell')} and the header has {width:,}.",
-                fix,
-                name,
-                f"row {line} ({quoted(row[0])})",
-            )
-            for line, row in uneven[:EXAMPLES]
-        ]
-        if more := [line for line, _ in uneven[EXAMPLES:]]:
-            faults.append(Fault("The same holds here.", fix, name, f"rows {listed(more)}"))
-        raise InputError(*faults)
+        footnote = matrix and at > last and len(row) == 1 and _PROSE.search(row[0].strip())
+        if any(map(str.strip, row)) and not _is_comment(row) and not footnote:
+            # In a matrix a short row may have lost any of its cells, and the rest would change sample.
+            kept[at] = not any(map(str.strip, row[width:])) and not (matrix and len(row) < width)
+            uneven += [] if kept[at] else [at]
+    if not uneven:
+        return np.flatnonzero(kept)
+    fix = (
+        "Give every row one cell for each column, and quote text that holds the separator. "
+        "If the file was cut short, copy it again; start a note with #."
+    )
+    faults = [
+        Fault(uneven_row(lengths[at], width), fix, name, f"row {at + 1} ({quoted(rows[at][0].as_py())})")
+        for at in uneven[:EXAMPLES]
+    ]
+    if more := [at + 1 for at in uneven[EXAMPLES:]]:
+        faults.append(Fault("The same holds here.", fix, name, f"rows {listed(more)}"))
+    raise InputError(*faults)
+
+
+def uneven_row(cells: int, width: int) -> str:
+    return f"The row has {counted(cells, 'cell')} and the header has {width:,}."

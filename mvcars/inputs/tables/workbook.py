@@ -10,7 +10,8 @@ from mvcars.inputs.source import Source
 from mvcars.inputs.tables.cells import Expected, Table
 from mvcars.inputs.tables.converters import converted
 from mvcars.inputs.tables.layout import no_table
-from mvcars.inputs.tables.separated import PIECE_BYTES, read_delimited
+from mvcars.inputs.tables.separated import read_delimited
+from mvcars.inputs.tables.unpacking import PIECE_BYTES
 from mvcars.model.errors import Fault, InputError, LimitError
 from mvcars.model.findings import counted, listed, quoted
 
