@@ -1,21 +1,21 @@
 """One view, from a matrix or an export."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mvcars.inputs.exports.arrange import Arranged
-from mvcars.inputs.exports.catalogue import Export, locate
+from mvcars.inputs.exports.catalogue import Export, is_ratio, locate
 from mvcars.inputs.exports.names import set_aside
 from mvcars.inputs.features.ids import name_rows
-from mvcars.inputs.features.rows import without_labels
+from mvcars.inputs.features.rows import with_duplicates, without_labels
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.placement import Placement, select_samples
 from mvcars.inputs.samples.runs import combine_runs
 from mvcars.inputs.samples.sheet import Sheet
-from mvcars.inputs.scale import Scaled, logged_columns, to_scale
+from mvcars.inputs.scale import LOG_ABSURD, Known, Scaled, logged_columns, to_scale
 from mvcars.inputs.tables.cells import Table, is_row_numbers
 from mvcars.inputs.tables.text import Text, to_frame, to_index
 from mvcars.model.dataset import View
@@ -73,6 +73,8 @@ def read_view(
 
     annotations = naming.annotations
     aside = set_aside(table, header, naming.ids, annotations.get("protein"), export)
+    if export and naming.repeats:
+        aside = with_duplicates(aside, naming.ids, values)
     frames = to_frame(annotations, table.height), to_frame(naming.labels, table.height)
     view = View(to_index(naming.ids), tuple(samples), values, counts, aside, *frames)
     counting = locate(header, export.peptides) if export else None
@@ -121,9 +123,11 @@ def _values(
             fix = "Set quantity to other columns." if placement.other_quantities else "Check the export."
             findings.fault("Every value is missing or 0.", fix, table.name)
         return scaled
-    known = export.scale if export else "auto"
+    known: Known = "ratios" if export and is_ratio(placement.quantity) else export.scale if export else "auto"
     if (export or table.layers) and "count" in str(placement.quantity).lower():
         known = "counts"
+    if export and export.floor and np.fmax.reduce(values := scaled.values, None) > LOG_ABSURD:
+        scaled = replace(scaled, values=np.where((values >= 0) & (values <= export.floor), np.nan, values))
     with findings.attempt():
         scaled = to_scale(scaled.values, reading.scale, known, reading.scale_option, table.name, findings)
     if scaled.scale == "linear" and (logged := logged_columns(scaled.values)).any():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +47,7 @@ TO_LOG2 = {"log": 1.0, "log10": float(np.log2(10)), "ln": float(np.log2(np.e))}
 LARGEST = 1e100
 
 Values = NDArray[np.float64]
+Known: TypeAlias = Scale | Literal["ratios"]  # what the export that the values came from writes
 
 
 @dataclass(frozen=True)
@@ -142,9 +144,9 @@ class _Spread:
 
 
 def to_scale(
-    values: Values, declared: Scale, known: Scale, option: str, file: str, findings: Findings
+    values: Values, declared: Scale, known: Known, option: str, file: str, findings: Findings
 ) -> Scaled:
-    """Log2 values, or counts as they are. `known` is the scale of the export that the values came from."""
+    """Log2 values, or counts as they are."""
     spread = _without_codes(_Spread(values), file, findings)
     values = spread.values
 
@@ -194,12 +196,14 @@ def logged_columns(logs: Values) -> NDArray[np.bool_]:
     return suspects
 
 
-def _infer(spread: _Spread, known: Scale) -> tuple[Scale, str]:
+def _infer(spread: _Spread, known: Known) -> tuple[Scale, str]:
     """The scale and the evidence for it; or "auto", and the question that the values leave open."""
     # An export that was transformed after it was written keeps its headings.
-    logged = spread.low < 0 or (spread.small and not spread.like_ratios)
+    logged = spread.low < 0 or (spread.small and not spread.like_ratios and known != "ratios")
     if known != "auto" and not (spread.surely_linear if known == "log" else logged):
-        return known, "the export's own"
+        return "linear" if known == "ratios" else known, "the export's own"
+    if spread.low < 0 and spread.high > LOG_ABSURD and not spread.surely_linear:
+        return "auto", f"Some values are negative, as logs are, and some too high for logs: {spread}."
     if spread.low < 0:
         return "log", "some values are negative; base 2 is assumed"
     if not spread.fractional:

@@ -7,6 +7,7 @@ import pytest
 from mvcars import InputError
 from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset
+from mvcars.inputs.source import Source
 from mvcars.inputs.storage import dump_outline, load_outline
 from mvcars.model.options import Options, ReadOptions
 
@@ -135,3 +136,14 @@ def test_draws_from_real_studies_pass(name, real_data):
         drawn = rng.permutation(sheet.index[sheet.condition == sheet.condition.iloc[0]])[: 2 * size]
         halves = pd.DataFrame({"condition": np.arange(len(drawn)) % 2}, drawn)
         assert not refusal(matrix[drawn], halves, scale)
+
+
+def test_the_lens_passes_unless_neighbouring_ages_are_offered_as_a_groups_replicates(real_data):
+    proteins = Source("proteins", real_data / "studies/lens/proteins.csv.gz")
+    sheet = pd.read_csv(real_data / "studies/lens/sheet.tsv", sep="\t", index_col=0)
+    assert not refusal(proteins, sheet, "linear")
+    assert not refusal(proteins, sheet, "linear", condition="plex")
+    # Two old lenses and an embryo's are not three draws from one population, until age is in the model.
+    uneven = sheet[sheet.condition.isin(["E15", "P6", "P9"])]
+    assert "set batch" in refusal(proteins, uneven, "linear", condition="plex")
+    assert not refusal(proteins, uneven, "linear", condition="plex", batch="condition")

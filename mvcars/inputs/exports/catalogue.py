@@ -43,31 +43,26 @@ class Export:
     leads: bool = False  # the id must be the first column, since other tables have these headings too
     distinct: str = ""  # a heading whose cell is added to an id that repeats
     annotations: dict[str, str] = field(default_factory=dict)  # tried before those in common.toml
+    members: str = ""  # a pattern for what parts a group's genes or proteins, where that is no semicolon
     peptides: str = ""  # the heading of each protein's count of peptides or spectra, over the whole study
     marks: list[Mark] = field(default_factory=list)  # beside those in common.toml
     marked: list[str] = field(default_factory=list)  # further headings whose ids may carry a mark
     quantities: list[str] = field(default_factory=list)  # best first
     scale: Scale = "linear"  # a quantity with `count` in its name is counts; "auto" if it varies
+    floor: float = 0  # intensities up to this stand for missing
 
     # A wide table has a column for each sample.
-    heading: str = (
-        ""  # a pattern such as "{quantity} {sample}"; none if samples' columns have only their names
-    )
+    heading: str = ""  # a pattern such as "{quantity} {sample}"; none if they have only their names
     sample: str = ".+"  # a pattern for the sample in a heading
     part: str = ""  # a pattern that ends the headings which are summed where the table has no total
-    described: list[str] = field(
-        default_factory=list
-    )  # with no `heading`: other headings that are no samples
+    described: list[str] = field(default_factory=list)  # with no `heading`: others that are no samples
 
     # A long table has a row for each sample and feature, and its quantities are headings.
     run: str = ""  # the name of a row's sample, written as `id` is
     q_values: dict[str, float] = field(default_factory=dict)  # a row is left out if it is past one of these
     left_out: dict[str, str] = field(default_factory=dict)  # or if its cell, in lower case, fits the pattern
-    floor: float | None = None  # values up to this stand for missing
     repeats: Literal["differ", "highest"] = "differ"  # what to make of several values for one cell
-    about: dict[str, str] = field(
-        default_factory=dict
-    )  # the sheet's columns that it holds, written as `id` is
+    about: dict[str, str] = field(default_factory=dict)  # the sheet's columns, written as `id` is
     described_runs: bool = False  # any further column that is the same throughout each run describes it
 
     frame: dict[str, Any] = field(default_factory=dict)  # what surrounds the table: see framed.py
@@ -96,13 +91,14 @@ class Export:
                     if re.fullmatch(self.sample, match["sample"]):
                         found[quantity].setdefault(match["sample"], ([], []))[bool(match["part"])].append(at)
                     break
-        sets = {
-            quantity: {at: sample for sample, (whole, parts) in samples.items() for at in whole or parts[:1]}
-            for quantity, samples in found.items()
-            if samples
-        }
-        split = (parts for samples in found.values() for whole, parts in samples.values() if not whole)
-        return sets, {parts[0]: parts[1:] for parts in split}
+        sets: ColumnSets = {}
+        others = {}
+        for quantity, samples in found.items():
+            for sample, (whole, parts) in samples.items():
+                if not whole and not is_ratio(quantity):  # ratios do not add up
+                    whole, others[parts[0]] = parts[:1], parts[1:]
+                sets.setdefault(quantity, {}).update(dict.fromkeys(whole or parts, sample))
+        return sets, others
 
     @cached_property
     def _patterns(self) -> list[tuple[str, re.Pattern[str]]]:
@@ -116,6 +112,10 @@ class Export:
 
         # The longest first, since `MaxLFQ Intensity` also ends in `Intensity`.
         return [(each, pattern(each)) for each in sorted(self.quantities, key=len, reverse=True)]
+
+
+def is_ratio(quantity: str | None) -> bool:
+    return str(quantity).startswith("Ratio")
 
 
 def template(text: str) -> list[tuple[str, str, str]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.inputs.exports.catalogue import catalogue
+from mvcars.inputs.exports.catalogue import catalogue, locate
 from mvcars.inputs.tables.cells import Row, Table, from_text
 from mvcars.inputs.tables.layout import WIDE, Layout, from_rows, uneven_row
 from mvcars.inputs.tables.parser import Ragged
@@ -61,9 +61,10 @@ def _stacked(frame: Frame, name: str, rows: Ragged) -> Table:
     keys = next((line for line in lines if squeezed(line.first) == key), None)
     if keys is None:
         raise InputError(Fault(f"There is no row {quoted(frame['key'])}.", "Export the file again.", name))
-    for title, fix in frame.get("refused", {}).items():
-        if find_heading((line.first for line in lines[:OPENING_ROWS]), [title]) is not None:
-            raise InputError(Fault(f"This table holds {quoted(title)}, which is not read.", fix, name))
+    for titles, fix in frame.get("refused", {}).items():
+        if (at := locate((line.first for line in lines[:OPENING_ROWS]), titles)) is not None:
+            cause = f"A table with the row {quoted(lines[at].first)} is not read."
+            raise InputError(Fault(cause, fix, name))
     features = np.flatnonzero(~is_empty(keys.cells))[1:]
     known = {key, *map(squeezed, frame.get("about_features", ()))}
     stack: dict[str, _Line] = {}
@@ -121,11 +122,13 @@ def _series(frame: Frame, name: str, rows: Ragged) -> Table:
     about: dict[str, list[str]] = {"sample": samples}
     for label, *cells in remarks:
         if label.startswith("!Sample_characteristics"):
-            # Each cell names its own characteristic, as in "tissue: liver".
+            # Each cell names its own characteristic, as in "tissue: liver". Two-colour arrays have two sets.
+            channel = "" if label.endswith("ch1") else f" ({label[-3:]})"
             for at, cell in enumerate(cells[: len(samples)]):
                 heading, colon, value = cell.partition(":")
-                if colon and heading.strip() != "sample":
-                    about.setdefault(heading.strip(), [""] * len(samples))[at] = value.strip()
+                heading, value = (heading.strip(), value.strip()) if colon else ("characteristics", cell)
+                if value and heading + channel != "sample":
+                    about.setdefault(heading + channel, [""] * len(samples))[at] = value
         elif label in ("!Sample_title", "!Sample_source_name_ch1") and len(cells) >= len(samples):
             about[label.removeprefix("!Sample_")] = cells[: len(samples)]
     return replace(table, about=from_text(name, about))

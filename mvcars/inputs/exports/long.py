@@ -119,7 +119,8 @@ def fold(report: Table, export: Export, quantity: str, limits: Limits) -> Table:
     run_list = runs.names.to_pylist()
     notes = list(report.notes)
     if dropped := total - sum(len(values) for _, _, values in cells):
-        filters = [each for each in (*export.q_values, *export.left_out) if locate(header, each) is not None]
+        columns_used = (locate(header, each) for each in (*export.q_values, *export.left_out))
+        filters = [header[at] for at in columns_used if at is not None]
         reason = f"by {listed(filters, len(filters))}" if filters else "for want of an id"
         notes.append(f"{name}: {counted(dropped, 'row')} of {total:,} left out {reason}.")
     firsts_of_runs = Table(name, [header[at] for at in about_runs], runs.columns())
@@ -158,8 +159,6 @@ def _matrix(
     """Runs by features, and the runs in which a feature has values that differ."""
     flat, disputed = np.full(runs * features, np.nan), np.zeros(runs, bool)
     for feature, run, values in cells:
-        if export.floor is not None:
-            values[(values >= 0) & (values <= export.floor)] = np.nan
         np.fmax.at(flat, run.astype(np.intp) * features + feature, values)
     for feature, run, values in cells if export.repeats == "differ" else ():
         disputed[run[values < flat[run.astype(np.intp) * features + feature]]] = True

@@ -69,8 +69,8 @@ def name_rows(table: Table, header: list[str], export: Export | None, findings: 
         ids = filled(table, export.id)
         if (distinct := locate(header, export.distinct)) is not None:
             ambiguous = mask(pc.is_in(ids, from_strings(repeated(ids))))
-            ids = pc.if_else(ambiguous, joined(ids, "_", table.text(distinct)), ids)
-            ids = pc.if_else(is_empty(filled(table, export.id)), table.text(distinct), ids)
+            further = table.text(distinct)
+            ids = pc.if_else(is_empty(ids), further, pc.if_else(ambiguous, joined(ids, "_", further), ids))
     else:
         id_columns = [_id_column(table, [at for at, name in enumerate(header) if name == table.header[at]])]
         ids = table.text(id_columns[0])
@@ -80,6 +80,9 @@ def name_rows(table: Table, header: list[str], export: Export | None, findings: 
     others = ["" if at in whole_id else heading for at, heading in enumerate(header)]
     described = annotation_columns(others, export)
     annotations = {name: empty_as_null(table.text(at)) for name, at in described.items()}
+    for name in ("gene", "protein"):
+        if export and export.members and name in annotations:
+            annotations[name] = pc.replace_substring_regex(annotations[name], export.members, ";")
     if "gene" not in annotations and "description" in annotations:
         # UniProt's FASTA headers, which some programs give as the description, name the gene.
         genes = pc.struct_field(pc.extract_regex(annotations["description"], r" GN=(?P<gene>\S+)"), "gene")
@@ -151,7 +154,7 @@ def _count_repeats(file: str, ids: Text, findings: Findings) -> int:
     if not (names := repeated(ids)):
         return 0
     findings.warnings.append(
-        f"{file} repeats {counted(len(names), 'feature id')} ({listed(names)}). Each row was "
-        "kept apart under the id as written; where one is a parent, its best-measured row serves."
+        f"{file} repeats {counted(len(names), 'feature id')} ({listed(names)}). Unless rollup combines "
+        "them, each row is tested apart; where one is a parent, its best-measured row serves."
     )
     return len(names)

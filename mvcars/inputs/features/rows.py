@@ -1,12 +1,14 @@
-"""Rows at a table's top and bottom that hold the samples' labels or totals."""
+"""Rows that are no features of their own: the samples' labels or totals, and copies of other rows."""
 
 from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.numerals import is_numeral
-from mvcars.inputs.tables.text import from_strings, squeezed
+from mvcars.inputs.tables.text import Text, from_strings, positions, squeezed
 from mvcars.model.findings import Findings, listed
 
 # Squeezed names of what describes a sample, and may be a number.
@@ -54,6 +56,21 @@ def without_labels(table: Table, samples: list[int], described: Collection[str],
         f"{table.name}: {table.rows_at(rows)} ({names}) held labels or totals: left out."
     )
     return table.take(np.setdiff1d(np.arange(table.height), rows))
+
+
+def with_duplicates(
+    aside: dict[str, NDArray[np.intp]], ids: Text, values: NDArray[np.float64]
+) -> dict[str, NDArray[np.intp]]:
+    """`aside`, and the rows that repeat an earlier one's id and values.
+
+    Programs write an ion again for each of its spectra or proteins, and a protein for each of its precursors.
+    """
+    free = np.ones(len(ids), bool)
+    for rows in aside.values():
+        free[rows] = False
+    table = pd.DataFrame(values[free], np.flatnonzero(free)).assign(id=positions(ids, ids)[free])
+    copies = np.asarray(table.index[table.duplicated()])
+    return aside | {"duplicate": copies} if len(copies) else aside
 
 
 def _name(table: Table, row: int) -> str:

@@ -74,8 +74,7 @@ def _from_header(matrix: Arranged, quantity: str | None) -> Table:
     stems = list(map(file_stem, columns.values()))
     sheet = {"sample": stems if len(set(stems)) == len(set(columns.values())) else list(columns.values())}
     for row in label_rows(table, list(columns), ()):
-        heading = table.cells(0)[row].as_py() or "condition"
-        sheet.setdefault(
-            str(heading).strip(), [str(table.cells(at)[row].as_py() or "").strip() for at in columns]
-        )
+        heading = str(table.cells(0)[row].as_py() or "condition").strip()
+        if squeezed(heading) not in TOTALS:
+            sheet.setdefault(heading, [str(table.cells(at)[row].as_py() or "").strip() for at in columns])
     return from_text(table.name, sheet)

@@ -124,8 +124,11 @@ def _select(matrix: Arranged, samples: list[str], quantity: str | None) -> Place
         whole = {at: header[at] for at in sets[label]}
         return max(match_columns(sets[label], samples), match_columns(whole, samples), key=len)
 
-    spelt_out = [label for label in sets if set(samples) & {header[at] for at in sets[label]}]
-    label = asked_for(sets, quantity) or next(filter(matched, [*spelt_out, *sets]), next(iter(sets)))
+    def merit(label: str) -> tuple[bool, int]:
+        # The samples `L 1` and `H 1` are SILAC's channels, though `Ratio H/L 1` holds one of those names.
+        return not set(samples).isdisjoint(header[at] for at in sets[label]), len(matched(label))
+
+    label = asked_for(sets, quantity) or max(sets, key=merit)
     return Placement(matched(label), sets.pop(label).keys(), label, sets)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mvcars.inputs.tables.text import Text, mask, matching
 
 # Any other word may hide a typing error or a shifted column. Case does not matter.
-MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "-Inf")
+MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "No Data", "-Inf")
 # Among numbers that all have three decimals, one bare integer is a slip. This many are a pattern.
 BARE_INTEGERS = 3
 # The share of the cells with a separator of thousands that must be beyond doubt.
