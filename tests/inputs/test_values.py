@@ -213,3 +213,11 @@ def test_intensities_written_with_few_digits_are_no_counts(digits, matrix, sheet
 )
 def test_values_that_could_be_on_two_scales_are_asked_about(change, matrix, reads, sheet, refusal):
     assert "option scale" in refusal(read_dataset, change(matrix, reads), sheet)
+
+
+def test_a_dataframe_is_not_copied_and_later_changes_to_it_do_not_show(matrix, sheet):
+    frame = pd.DataFrame(np.asfortranarray(matrix), matrix.index, matrix.columns, copy=True)
+    values = read_dataset(frame, sheet).primary.values
+    assert np.shares_memory(values, frame.to_numpy())
+    frame.iloc[0, 0] = -1
+    np.testing.assert_array_equal(values, matrix)

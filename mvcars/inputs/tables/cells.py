@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -149,8 +150,7 @@ def from_frame(name: str, frame: pd.DataFrame, *, values_only: bool = False) -> 
     ids = _to_arrow(frame.index)
     indexed = frame.index.name is not None or not pa.types.is_integer(ids.type)
     if values_only and all(dtype.kind in "fiu" for dtype in set(frame.dtypes.tolist())):
-        block = frame.to_numpy(np.float64, na_value=np.nan)
-        return Table(name, header, [ids], block, indexed=indexed)
+        return Table(name, header, [ids], _borrowed(frame), indexed=indexed)
     return Table(name, header, [ids, *(_to_arrow(column) for _, column in frame.items())], indexed=indexed)
 
 
@@ -186,6 +186,13 @@ def check_ids(table: Table, ids: Text, noun: str, findings: Findings) -> None:
     if len(unnamed := np.flatnonzero(is_empty(ids))):
         fix = f"Give every {noun} an id, or delete the {'column' if table.flipped else 'row'}."
         findings.fault(f"The {noun} id is empty.", fix, table.name, table.rows_at(unnamed))
+
+
+def _borrowed(frame: pd.DataFrame) -> NDArray[np.float64]:
+    """The values, uncopied. They keep a second DataFrame alive, so pandas copies them before any write."""
+    values = frame.to_numpy(np.float64, na_value=np.nan)
+    owners = values, frame.copy(deep=False)
+    return np.asarray(SimpleNamespace(__array_interface__=values.__array_interface__, owners=owners))
 
 
 def _to_arrow(values: pd.Series | pd.Index) -> Cells:
