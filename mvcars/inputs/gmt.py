@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from mvcars.inputs.limits import Limits
+from mvcars.inputs.features.ids import is_date
+from mvcars.inputs.limits import Limits, check_expansion
 from mvcars.inputs.source import Source
 from mvcars.inputs.tables.files import is_workbook
 from mvcars.inputs.tables.parser import parse_rows, unclosed_quote, without_padding
-from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, mask, to_index
+from mvcars.inputs.tables.text import as_text, empty_as_null, from_strings, to_index
 from mvcars.inputs.tables.unpacking import decoded, first_bytes
 from mvcars.model.dataset import GeneSets
 from mvcars.model.errors import Fault, InputError
@@ -26,7 +27,6 @@ GivenSets: TypeAlias = Source | Mapping[Any, Iterable[Any]]
 LAYOUT = "Write one set to a line: its name, a description and then its genes, with tabs between them."
 # Enrichr writes a weight after each gene.
 _WEIGHT = r",-?\d+\.\d+$"
-_DATE = r"^(\d{1,2}-[A-Z][a-z]{2}(-\d+)?|[A-Z][a-z]{2}-\d{2}|\d{4}-\d\d-\d\d.*|\d+[/.]\d+[/.]\d+)$"
 
 
 def read_gene_sets(given: GivenSets, limits: Limits, findings: Findings) -> GeneSets:
@@ -63,6 +63,9 @@ def _load(source: Source, limits: Limits) -> bytes:
         raise InputError(Fault("This is a workbook or a zip archive.", fix, source.name))
     data = first_bytes(source, limits.gene_set_bytes + 1)
     limits.check("gene_set_bytes", len(data), source.name)
+    check_expansion(len(data), source.path.stat().st_size, source.name)
+    # Half leaves room for blank lines and comments.
+    limits.check("gene_sets", max(data.count(b"\n"), data.count(b"\r")) // 2, source.name)
     return data
 
 
@@ -121,8 +124,7 @@ def _check_genes(sets: GeneSets, findings: Findings) -> None:
             f"{sets.source}: the second cell of each line is read as a description, but looks like a gene "
             f"({listed(sets.descriptions)}). If it is one, insert a column before it."
         )
-    dates = sets.genes[mask(pc.match_substring_regex(from_strings(sets.genes), _DATE))]
-    if len(dates):
+    if len(dates := sets.genes[is_date(from_strings(sets.genes))]):
         findings.warnings.append(
             f"{sets.source} has {counted(len(dates), 'gene')} that a spreadsheet made into dates "
             f"({listed(dates)}). They match no feature until their names are restored."

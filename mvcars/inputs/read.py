@@ -83,16 +83,8 @@ def read_dataset(
     numbers = facts.numbers
     if main.peptides is not None and find_heading(numbers, ["peptides"]) is None:
         numbers = numbers | {"peptides": main.peptides}
-    dataset = Dataset(
-        main.view,
-        auxiliaries,
-        sheet.frame(),
-        numbers,
-        facts.controls,
-        understood,
-        reader.hashes,
-        find_likeness(main.view),
-    )
+    parts = main.view, auxiliaries, sheet.frame(), numbers, facts.controls
+    dataset = Dataset(*parts, understood, reader.hashes, find_likeness(main.view))
     return _with_gene_sets(dataset, sets) if sets else dataset
 
 

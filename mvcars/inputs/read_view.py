@@ -107,9 +107,8 @@ def read_view(
     names = {"id": naming.ids} | {
         name: annotations[name] for name in ("gene", "protein") if name in annotations
     }
-    return ReadView(
-        view, understood, names, peptides if peptides is not None and (peptides > 0).any() else None
-    )
+    peptides = peptides if peptides is not None and (peptides > 0).any() else None
+    return ReadView(view, understood, names, peptides)
 
 
 def _values(

@@ -88,3 +88,9 @@ def test_sets_in_columns_are_refused(read):
 def test_limits(read, limit):
     with pytest.raises(LimitError, match=next(iter(limit))):
         read(gzip.compress(CLEAN.encode()), **limit)
+
+
+@pytest.mark.parametrize("filling", [b"\n" * 2**20, b"\t" * 2**25], ids=["lines", "cells"])
+def test_a_small_file_of_endless_lines_or_cells_is_refused(read, filling):
+    with pytest.raises(LimitError):
+        read(gzip.compress(CLEAN.encode() + filling, 1))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from mvcars.inputs.exports.catalogue import Export, common, locate, template
 from mvcars.inputs.exports.names import annotation_columns, filled
@@ -88,16 +89,13 @@ def name_rows(table: Table, header: list[str], export: Export | None, findings: 
         genes = pc.struct_field(pc.extract_regex(annotations["description"], r" GN=(?P<gene>\S+)"), "gene")
         annotations = {"gene": genes} | annotations if genes.null_count < len(genes) else annotations
     _check_dates(table.name, [ids, *([annotations["gene"]] if "gene" in annotations else [])], findings)
-    repeats = _count_repeats(table.name, ids, findings)
+    if repeats := repeated(ids):
+        findings.warnings.append(
+            f"{table.name} repeats {counted(len(repeats), 'feature id')} ({listed(repeats)}). Unless rollup "
+            "combines them, each row is tested apart; where one is a parent, its best-measured row serves."
+        )
     labels = _labels(table, header if repeats else others, annotations)  # ids that repeat can combine rows
-    return Naming(
-        ids,
-        id_columns,
-        repeats,
-        annotations,
-        labels,
-        {*id_columns, *described.values()},
-    )
+    return Naming(ids, id_columns, len(repeats), annotations, labels, {*id_columns, *described.values()})
 
 
 def _id_column(table: Table, free: list[int]) -> int:
@@ -138,23 +136,18 @@ def _labels(table: Table, header: list[str], annotations: Collection[str]) -> di
     return labels
 
 
+def is_date(names: Text) -> NDArray[np.bool_]:
+    # Every date has a space, a hyphen, a point or a slash, and those bytes come before the digits.
+    punctuated = utf8_bytes(names)[0].min(initial=255) < ord("0")
+    return matching(names, _DATE) if punctuated else np.zeros(len(names), bool)
+
+
 def _check_dates(file: str, columns: list[Text], findings: Findings) -> None:
     for text in columns:
-        # Every date has a space, a hyphen, a point or a slash, and those bytes come before the digits.
-        if utf8_bytes(text)[0].min(initial=255) < ord("0") and (dates := matching(text, _DATE)).any():
+        if (dates := is_date(text)).any():
             findings.warnings.append(
                 f"{file} has dates in place of {counted(int(dates.sum()), 'name')} "
                 f"({examples(text.filter(dates))}). Excel turns genes such as MARCH1 and SEPT2 into dates. "
                 "Restore them from the original file, with the column formatted as text."
             )
             return
-
-
-def _count_repeats(file: str, ids: Text, findings: Findings) -> int:
-    if not (names := repeated(ids)):
-        return 0
-    findings.warnings.append(
-        f"{file} repeats {counted(len(names), 'feature id')} ({listed(names)}). Unless rollup combines "
-        "them, each row is tested apart; where one is a parent, its best-measured row serves."
-    )
-    return len(names)

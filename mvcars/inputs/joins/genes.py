@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mvcars.inputs.joins.linking import FEWEST_MATCHED, loose_names
 from mvcars.inputs.joins.lookup import Rows, find_rows
-from mvcars.inputs.tables.text import Text, as_text, empty_as_null, examples, mask, positions
+from mvcars.inputs.tables.text import Text, as_text, empty_as_null, examples, matching, positions
 from mvcars.model.dataset import Dataset, GeneSets
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import counted
@@ -75,7 +75,7 @@ def _names(dataset: Dataset) -> Iterator[tuple[str, Text]]:
         yield f"parent in {name}", _text(other.parent_names)
     if "protein" in view.annotations:
         yield "protein", _text(view.annotations["protein"])
-    if mask(pc.match_substring_regex(ids, _SITE)).mean() > 0.5:  # a few genes are named so, like H2-K1
+    if matching(ids, _SITE).mean() > 0.5:  # a few genes are named so, like H2-K1
         yield "id without the site", pc.replace_substring_regex(ids, _SITE, r"\1")
     for heading, column in view.labels.items():
         yield f"column {heading}", _text(column)
@@ -83,7 +83,7 @@ def _names(dataset: Dataset) -> Iterator[tuple[str, Text]]:
 
 def _are_row_numbers(ids: Text) -> bool:
     """Perhaps with some rows taken out. Real Entrez ids run to far higher numbers than there are genes."""
-    whole = mask(pc.match_substring_regex(ids, r"^\d{1,9}$")).all()
+    whole = matching(ids, r"^\d{1,9}$").all()
     return bool(whole and pc.max(ids.cast(pa.int64())).as_py() < 2 * len(ids))
 
 

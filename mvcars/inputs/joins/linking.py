@@ -16,6 +16,7 @@ from mvcars.inputs.tables.text import (
     examples,
     find_heading,
     from_strings,
+    has_any,
     heading_counter,
     mask,
     positions,
@@ -94,11 +95,7 @@ def _preferred_rows(auxiliary: ReadView) -> Rows:
     """The rows that may be parents. Where names may be shared, the best measured come first."""
     view, ids = auxiliary.view, auxiliary.names["id"]
     order = np.arange(len(ids))
-    if (
-        auxiliary.understood["repeated_ids"]
-        or len(auxiliary.names) > 1
-        or mask(pc.match_substring(ids, ";")).any()
-    ):
+    if auxiliary.understood["repeated_ids"] or len(auxiliary.names) > 1 or has_any(ids, ";"):
         # Nothing here knows the conditions, or depends on the order of the rows or columns.
         values = view.values[:, np.argsort(view.samples)]
         seen = np.count_nonzero(values > 0 if view.counts else ~np.isnan(values), axis=1)
@@ -111,7 +108,7 @@ def _preferred_rows(auxiliary: ReadView) -> Rows:
 def _listed_parents(table: Table, ids: Text, view: str) -> Text:
     """Each feature's parent as the table gives it. Several rows for a feature make a group."""
     features, parents = _columns(table, ids, view)
-    known = mask(pc.invert(pc.is_in(parents, from_strings(["", "NA", "#N/A"]))))
+    known = ~mask(pc.is_in(parents, from_strings(["", "NA", "#N/A"])))
     pairs = pa.table({"feature": features, "parent": parents}).filter(known)
     if repeated(as_text(pairs["feature"])):
         pairs = (

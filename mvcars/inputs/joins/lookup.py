@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.tables.text import Text, as_text, empty_as_null, mask, positions
+from mvcars.inputs.tables.text import Text, as_text, empty_as_null, has_any, positions
 
 Rows = NDArray[np.intp]
 
@@ -18,14 +18,14 @@ def find_rows(wanted: Text, names: Text, order: Rows) -> tuple[Rows, Text]:
     settles the rest.
     """
     wanted, names = empty_as_null(wanted), empty_as_null(names.take(order))
-    if _has_groups(names):
+    if has_any(names, ";"):
         members, owners, places = _members(names)
         ranked = np.lexsort((owners, places))
         names = pa.concat_arrays([names, members.take(ranked)])
         order = np.concatenate([order, order[owners[ranked]]])
     order = np.append(order, -1)
     rows = order[positions(wanted, names)]
-    if not _has_groups(wanted):
+    if not has_any(wanted, ";"):
         return rows, wanted
     members, owners, _ = _members(wanted)
     found = order[positions(members, names)]
@@ -35,10 +35,6 @@ def find_rows(wanted: Text, names: Text, order: Rows) -> tuple[Rows, Text]:
     chosen = np.arange(len(wanted))
     chosen[served] = len(wanted) + useful[first]
     return rows, pa.concat_arrays([wanted, members]).take(chosen)
-
-
-def _has_groups(names: Text) -> bool:
-    return bool(mask(pc.match_substring(names, ";")).any())
 
 
 def _members(names: Text) -> tuple[Text, Rows, Rows]:

@@ -1,26 +1,25 @@
 """Which table is the sample sheet, and which of its columns has the names that the matrix uses."""
 
 from collections.abc import Callable
+from statistics import fmean
 
 import pyarrow.compute as pc
 
+from mvcars.inputs.features.ids import ID_CANDIDATES
 from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.sheet import CONDITION_HEADINGS, ID_HEADINGS
 from mvcars.inputs.tables.cells import Table, is_row_numbers
 from mvcars.inputs.tables.text import find_heading, heading_counter
 from mvcars.model.errors import Fault, InputError
 
-# The ids are looked for in this many columns.
-ID_CANDIDATES = 12
+FILE_HEADINGS = ("comment[data file]", "assay name", "file", "file name", "raw file", "run")
 
 sheet_headings = heading_counter(*ID_HEADINGS, *CONDITION_HEADINGS, "replicate", "batch")
 
 
 def sheet_fit(table: Table) -> float:
     """How like a sample sheet a worksheet is: it has the usual headings, and is not mostly numbers."""
-    numeric = sum(map(table.holds_numbers, range(len(table.header))[:100])) > 0.75 * min(
-        len(table.header), 100
-    )
+    numeric = fmean(map(table.holds_numbers, range(len(table.header))[:100])) > 0.75
     headings = max(sheet_headings(table.header), sheet_headings(table.text(0)[:100].to_pylist()))
     return 0.1 if numeric else min(0.25 + 0.75 * headings / 2, 1)
 
@@ -34,7 +33,7 @@ def id_candidates(table: Table, limits: Limits) -> dict[int, list[str]]:
             not (table.indexed and at == 0),
             at != named,
             is_row_numbers(table, at),
-            at >= ID_CANDIDATES // 2 and not _names_files(table.header[at]),
+            at >= ID_CANDIDATES // 2 and find_heading([table.header[at]], FILE_HEADINGS) is None,
         ),
     )
     distinct = {at: pc.unique(table.text(at)) for at in order[:ID_CANDIDATES]}
@@ -42,13 +41,6 @@ def id_candidates(table: Table, limits: Limits) -> dict[int, list[str]]:
     return {
         at: list(filter(None, ids.to_pylist())) for at, ids in distinct.items() if len(ids) <= limits.samples
     }
-
-
-def _names_files(heading: str) -> bool:
-    return (
-        find_heading([heading], ("comment[data file]", "assay name", "file", "file name", "raw file", "run"))
-        == 0
-    )
 
 
 def choose_ids(

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mvcars.inputs.tables.numerals import GLANCE, Cells, Unreadable, is_numeral, parse_numbers
-from mvcars.inputs.tables.text import Text, as_text, from_strings, is_empty
+from mvcars.inputs.tables.text import Text, as_text, from_strings, has_any, is_empty
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import EXAMPLES, Findings, listed, quoted
 
@@ -33,9 +33,7 @@ class Table:
     format: str = "matrix"
     notes: list[str] = field(default_factory=list)  # what was passed over in reading it
     about: "Table | None" = None  # what the file says of its samples, as a sheet
-    first_sample: int | None = (
-        None  # where the file itself shows that the samples are the columns from here on
-    )
+    first_sample: int | None = None  # where the file itself shows that the samples start at this column
     layers: tuple[str, ...] = ()  # the matrices that the file holds, with the one that was read first
     worksheets: tuple[str, ...] = ()  # likewise
     # A long report may be too large to hold. The table is then empty, and this gives some columns' rows.
@@ -220,7 +218,7 @@ def _parse_columns(columns: list[Cells]) -> tuple[NDArray[np.float64], list[Unre
     written = [at for at, cells in enumerate(columns) if not _is_numeric(cells)]
     text = _joined([columns[at] for at in written])
     # Columns that are numbers already had decimal points, which a comma elsewhere contradicts.
-    if 0 < len(written) < len(columns) and pc.any(pc.match_substring(text, ",")).as_py():
+    if 0 < len(written) < len(columns) and has_any(text, ","):
         written, text = list(range(len(columns))), _joined(columns)
     for at in set(range(len(columns))).difference(written):
         values[at] = columns[at].to_numpy(zero_copy_only=False)

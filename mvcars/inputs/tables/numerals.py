@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mvcars.inputs.tables.text import Text, mask, matching
+from mvcars.inputs.tables.text import Text, has_any, mask, matching
 
 # Any other word may hide a typing error or a shifted column. Case does not matter.
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "Filtered", "No Data", "-Inf")
@@ -52,7 +52,7 @@ def parse_numbers(cells: Cells) -> Numbers:
     text = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
     text = pc.if_else(pc.is_in(text, _MISSING), None, text)
     with suppress(pa.ArrowInvalid):
-        if pc.any(pc.match_substring(text, ".")).as_py():
+        if has_any(text, "."):
             return Numbers(_floats(text), _maybe_thousands(text, "."))
         return Numbers(_floats(pc.replace_substring(text, ",", ".")), _maybe_thousands(text, ","))
     return _parse_local_style(text)

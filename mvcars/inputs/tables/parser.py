@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from mvcars.inputs.tables.numerals import MISSING
-from mvcars.inputs.tables.text import as_text, mask
+from mvcars.inputs.tables.text import as_text, has_any, mask
 from mvcars.model.errors import Fault, InputError
 
 # Arrow makes an array for each column of each block, so blocks grow with the columns.
@@ -57,7 +57,7 @@ def parse_rows(name: str, data: bytes, separator: str) -> Ragged:
     cells = as_text(parsed[0], trim=False)
     ends = mask(pc.equal(cells, "\0"))
     cells = cells.filter(~ends)
-    if mask(pc.match_substring(cells, "\n")).any():  # inside quotes, the changes are undone
+    if has_any(cells, "\n"):  # inside quotes, the changes are undone
         for written, meant in ((_ROW_END, "\0"), ("\n", separator), ("\0", "\n")):
             cells = pc.replace_substring(cells, written, meant)
     bounds = np.flatnonzero(ends) - np.arange(ends.sum())

@@ -59,9 +59,8 @@ def utf8_bytes(text: Text) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     """All the cells' bytes end to end, and where each cell starts and the last one ends."""
     _, offsets, characters = text.buffers()
     bounds = np.frombuffer(offsets, np.int64)[text.offset :][: len(text) + 1]
-    return np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]], (
-        bounds - bounds[0] if bounds[0] else bounds
-    )
+    own = np.frombuffer(characters or b"", np.uint8)[bounds[0] : bounds[-1]]
+    return own, bounds - bounds[0] if bounds[0] else bounds
 
 
 def _words(characters: NDArray[np.uint8]) -> NDArray[np.uint64]:
@@ -94,6 +93,10 @@ def rows_holding(text: Text, pattern: str) -> NDArray[np.intp]:
     whole = pa.array([utf8_bytes(text)[0].data], pa.large_binary())
     found = matching(whole, pattern.replace("$", ""))[0]
     return np.flatnonzero(matching(text, pattern)) if found else np.empty(0, np.intp)
+
+
+def has_any(text: pa.Array | pa.ChunkedArray, part: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, part)).as_py())
 
 
 def joined(*parts: Text | str, between: str = "") -> Text:
