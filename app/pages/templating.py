@@ -8,12 +8,11 @@ from urllib.parse import quote, urlsplit
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from app.http.caller import Caller
 from mvcars.jobs.child import Context
 from mvcars.jobs.models import DatasetRecord
-from mvcars.model.findings import counted
+from mvcars.outputs.templates import templates_of
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -39,17 +38,8 @@ def _some(items: Collection[object], most: int = 8) -> str:
     return f"{shown} and {len(items) - most:,} more" if len(items) > most else shown
 
 
-TEMPLATES = Environment(
-    loader=PackageLoader("app.pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+TEMPLATES = templates_of("app.pages")
 TEMPLATES.filters |= {
-    "n": "{:,}".format,
-    "counted": counted,
     "some": _some,
     "study_name": study_name,
     "at_most": lambda items, most: list(islice(items, most)),

@@ -10,7 +10,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mvcars.outputs.frames import batches, joined
+from mvcars.outputs.frames import batches, converted, joined
 
 # What a spreadsheet would run. A bare sign or a signed number is harmless, and is left as it is.
 FORMULA = r"^\s*[=+\-@]"
@@ -45,7 +45,7 @@ def _write(table: pa.Table, file: BinaryIO, separator: str, escape: Escape, head
     if header:
         file.write((separator.join(escape(pa.array(table.column_names)).to_pylist()) + "\n").encode())
     for batch in batches(table):
-        cells = [_cells(column, escape) for column in batch.columns]
+        cells = converted(batch, lambda column: _cells(column, escape))
         file.write(joined(pc.binary_join_element_wise(*cells, separator, null_handling="replace"), "\n"))
         file.write(b"\n")
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mvcars.outputs.frames import rows_at_a_time
 from mvcars.outputs.report.shown import ShownView
 
 # A value is a step between its row's extremes.
@@ -21,8 +22,6 @@ RANGE_BYTES = 8
 SLOT_BYTES = 4
 # So many features keep every sample, however little room there is.
 MIN_DETAILED = 200
-# Values worked on at a time, so that the temporary copies stay small.
-BLOCK_VALUES = 500_000
 
 
 def pack(
@@ -70,7 +69,7 @@ def _features_that_fit(
 def _quantized(view: ShownView, rows: NDArray[np.intp], boxes: int = 0) -> tuple[bytes, bytes]:
     """Each row's extremes, and the steps of its values or else of so many groups' boxes."""
     ranges, steps = bytearray(), bytearray()
-    block = 1 + BLOCK_VALUES // len(view.samples)
+    block = rows_at_a_time(len(view.samples))
     for start in range(0, len(rows), block):
         values = view.values(rows[start : start + block]).to_numpy()
         if boxes:

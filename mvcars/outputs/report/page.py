@@ -1,20 +1,20 @@
 """Puts the report together: the words as HTML, and the numbers packed for the page's script."""
 
 from base64 import b64encode
-from functools import cache
 from math import isnan
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic_core import to_json
 
-from mvcars.model.findings import counted
 from mvcars.model.result import Result, chosen_name
-from mvcars.outputs import wording
 from mvcars.outputs.report import charts, listing, methods, packing
 from mvcars.outputs.report.bundle import bundle, packed
 from mvcars.outputs.report.section import Section
 from mvcars.outputs.report.shown import group_names, sheet_columns_shown, view_numbers, views_of
+from mvcars.outputs.templates import templates_of
+
+TEMPLATES = templates_of("mvcars.outputs.report")
+TEMPLATES.tests["nan"] = isnan
 
 # Small enough to send by e-mail, with a margin under 15 MB.
 TARGET_BYTES = 14_000_000
@@ -82,19 +82,4 @@ def render_report(result: Result, comparison: str | None = None) -> bytes:
 
 
 def _render(template: str, **context: Any) -> bytes:
-    return _templates().get_template(template).render(context).encode()
-
-
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("mvcars.outputs.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"n": "{:,}".format, "counted": counted, "percent": wording.percent}
-    environment.tests["nan"] = isnan
-    environment.globals["wording"] = wording
-    return environment
+    return TEMPLATES.get_template(template).render(context).encode()
