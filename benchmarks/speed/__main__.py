@@ -1,6 +1,6 @@
-"""Time `mvcars.analyze` beside limma plus IHW on the same data, on one thread each.
+"""Time `mvcars.analyze` on one thread: beside R's packages, beside its own plain case, and as inputs grow.
 
-python -m benchmarks.speed [peers] [growth] [designs] [--seed N]
+python -m benchmarks.speed [peers] [options] [growth] [--seed N]
 """
 
 import os
@@ -8,104 +8,80 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import argparse
-import pickle
-import subprocess
-import sys
-import tempfile
-import timeit
-from dataclasses import replace
-from math import inf
-from pathlib import Path
+from collections.abc import Callable, Iterator
 
 import pyarrow
 
-import mvcars
+from benchmarks.speed import cases
+from benchmarks.speed.cases import Arguments
+from benchmarks.speed.timing import peak_megabytes, peer_seconds, seconds
 from mvcars import simulate
-from mvcars.simulate import Setting, Study
-
-COHORT = Setting("sparse", features=5000, sizes=(50, 60), changed=0.04, variance_df=inf)
-# A new process, so that its peak holds only the interpreter, the inputs and one analysis.
-PEAK = """
-import pickle, sys, mvcars
-mvcars.analyze(**pickle.load(open(sys.argv[1], "rb")))
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-"""
-
-
-def shape(setting: Setting) -> str:
-    return f"{setting.features:,} features, {setting.sizes[0]}v{setting.sizes[1]}"
-
-
-def repeats(study: Study) -> int:
-    return max(2, min(9, 10_000_000 // study.primary.size))
-
-
-def seconds(study: Study) -> float:
-    return min(timeit.repeat(lambda: mvcars.analyze(**study.arguments), number=1, repeat=repeats(study)))
-
-
-def peak_megabytes(study: Study) -> float:
-    with tempfile.NamedTemporaryFile() as file:
-        pickle.dump(study.arguments, file, protocol=5)
-        file.flush()
-        return int(subprocess.check_output([sys.executable, "-c", PEAK, file.name])) * 1024 / 1e6
-
-
-def peer_seconds(study: Study, setting: Setting) -> dict[str, float]:
-    with tempfile.NamedTemporaryFile() as file:
-        study.primary.to_numpy().tofile(file.name)
-        counts = map(str, (*setting.sizes, repeats(study) // 2))
-        printed = subprocess.check_output(
-            ["Rscript", Path(__file__).with_name("peers.R"), file.name, *counts]
-        )
-    return {name: float(value) for name, value in map(str.split, printed.decode().splitlines())}
 
 
 def peers(seed: int) -> None:
-    for setting in (COHORT, Setting(features=100_000), Setting(features=1_000_000)):
-        study = simulate.draw(setting, seed)
-        ours, theirs = seconds(study), peer_seconds(study, setting)
-        listed = ", ".join(f"{name} {value:.3f} s" for name, value in theirs.items())
-        ratio = (theirs["limma"] + theirs["IHW"]) / ours
-        print(f"{shape(setting)}: mvcars {ours:.3f} s; {listed}; {ratio:.1f} times as fast as limma plus IHW")
+    def rows() -> Iterator[tuple[str, Arguments, list[str]]]:
+        yield "5,000 features, 50v60", simulate.draw(cases.COHORT, seed).arguments, ["limma+IHW", "limma"]
+        yield "5,000 features, 10v10", cases.two_views(5000, 10, seed), ["limma+IHW", "limma"]
+        yield "100,000 features, 10v10", cases.two_views(100_000, 10, seed), ["limma+IHW", "limma"]
+        yield "20,000 counts, 12v12", cases.one_view(20_000, 12, seed, counts="primary"), ["DESeq2", "edgeR"]
+        yield "10,000 features, 20 subjects", cases.subjects(10_000, 60, seed), ["duplicateCorrelation"]
+
+    for name, arguments, names in rows():
+        ours, theirs = seconds(arguments), peer_seconds(arguments, names)
+        listed = (f"{peer} {time:.3f} s, {time / ours:.1f} times" for peer, time in theirs.items())
+        print(f"{name}: mvcars {ours:.3f} s; {'; '.join(listed)}", flush=True)
+
+
+def options(seed: int) -> None:
+    def rows() -> Iterator[tuple[str, Arguments, Arguments]]:
+        plain = cases.groups(10_000, 6, 4, seed)
+        yield "all 15 pairs of six groups", cases.asking(plain, "all_pairs"), plain
+        plain = cases.precursors(200_000, 100, seed)
+        yield "rollup of 200,000 precursors, 100 samples", plain | {"rollup": "protein"}, plain
+        yield "60 plexes with gaps", cases.plexes(10_000, 60, seed), cases.one_view(10_000, 300, seed)
+        plain = cases.one_view(10_000, 10, seed)
+        yield "100 columns of feature_data", cases.with_facts(plain, 100, seed), plain
+        yield "a fifth of the values missing", cases.with_gaps(plain, seed), plain
+        yield "a second view", cases.two_views(10_000, 10, seed), plain
+        for option in ({"hidden_factors": True}, {"method": "kernel"}, {"calibrate": True}):
+            yield str(option), plain | option, plain
+
+    for name, arguments, plain in rows():
+        time, usual = seconds(arguments), seconds(plain)
+        print(f"{name}: {time:.3f} s, {time / usual:.1f} times the plain case's {usual:.3f} s", flush=True)
 
 
 def growth(seed: int) -> None:
-    by_features = [Setting(features=count) for count in (10_000, 100_000, 1_000_000)]
-    for setting in by_features + [Setting(features=10_000, sizes=(count, count)) for count in (100, 1000)]:
-        study = simulate.draw(setting, seed)
-        allowed = 4 * 8 * (study.primary.size + study.auxiliary.size) / 1e6 + 300
-        print(
-            f"{shape(setting)}: {seconds(study):.3f} s, peak {peak_megabytes(study):.0f} MB of {allowed:.0f}"
-        )
+    def gappy_groups(count: int) -> Arguments:
+        return cases.with_gaps(cases.groups(10_000, count, 4, seed), seed)
 
-
-def designs(seed: int) -> None:
-    for setting in (Setting(features=5000, sizes=(50, 50)), Setting(features=100_000)):
-        study = simulate.draw(setting, seed)
-        cases = {
-            "missing values": simulate.with_missing(study, seed),
-            "pairs": simulate.with_pairs(study, seed),
-            "batches": simulate.with_batches(study, seed),
-            "pairs and missing values": simulate.with_missing(simulate.with_pairs(study, seed), seed),
-            "batches and missing values": simulate.with_missing(simulate.with_batches(study, seed), seed),
-            "counts": simulate.draw(replace(setting, counts="primary"), seed),
-            "hidden factors": study.with_options(hidden_factors=True),
-            "kernel": study.with_options(method="kernel"),
-            "calibrate": study.with_options(calibrate=True),
-        }
-        plain = seconds(study)
-        print(f"{shape(setting)}: {plain:.3f} s")
-        for name, case in cases.items():
-            print(f"  {name}: {seconds(case) / plain:.1f} times that")
+    sizes: dict[str, tuple[Callable[[int], Arguments], list[int]]] = {
+        "features": (lambda n: cases.two_views(n, 10, seed), [10_000, 100_000, 1_000_000]),
+        "samples": (lambda n: cases.two_views(10_000, n // 2, seed), [20, 200, 2000]),
+        "groups, with gaps": (gappy_groups, [10, 100]),
+        "groups in `any`, with gaps": (lambda n: cases.asking(gappy_groups(n), "any"), [10, 100]),
+        "plexes, with gaps": (lambda n: cases.plexes(10_000, n, seed), [10, 100]),
+        "subjects": (lambda n: cases.subjects(10_000, 3 * n, seed), [20, 200]),
+        "columns of feature_data": (
+            lambda n: cases.with_facts(cases.one_view(10_000, 10, seed), n, seed),
+            [10, 100],
+        ),
+    }
+    for name, (case, counts) in sizes.items():
+        for count in counts:
+            arguments = case(count)
+            print(
+                f"{count:,} {name}: {seconds(arguments):.3f} s, {peak_megabytes(arguments):.0f} MB",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "growth": growth, "designs": designs}
+    parts = {"peers": peers, "options": options, "growth": growth}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
+    given = parser.parse_args()
     pyarrow.set_cpu_count(1)
-    for part in arguments.parts:
-        parts[part](arguments.seed)
+    for part in given.parts:
+        parts[part](given.seed)

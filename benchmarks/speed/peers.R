@@ -1,19 +1,29 @@
-# Seconds that limma plus IHW, and CARS if it is installed, take on a matrix that is already in memory.
-# Usage: Rscript peers.R VALUES TREATED CONTROLS REPEATS
-suppressPackageStartupMessages({
-  library(limma)
-  library(IHW)
-})
+# Seconds that R's packages take on a matrix that is already in memory: the best of a few runs, once R is warm.
+# Usage: Rscript peers.R VALUES SHEET RUNS PEER ...
+suppressPackageStartupMessages(library(limma))
 arguments <- commandArgs(trailingOnly = TRUE)
-treated <- rep(c(TRUE, FALSE), as.integer(arguments[2:3]))
-values <- matrix(readBin(arguments[1], "double", file.size(arguments[1]) / 8), ncol = length(treated), byrow = TRUE)
+sheet <- read.delim(arguments[2], stringsAsFactors = TRUE)
+values <- matrix(readBin(arguments[1], "double", file.size(arguments[1]) / 8), ncol = nrow(sheet), byrow = TRUE)
+design <- model.matrix(~condition, sheet)
 
-best <- function(work) min(replicate(as.integer(arguments[4]), system.time(work())[["elapsed"]]))
-moderated <- function() eBayes(lmFit(values, cbind(1, treated)), trend = TRUE, robust = TRUE)
+moderated <- function(y, ...) eBayes(lmFit(y, design, ...), trend = TRUE, robust = TRUE)
+peers <- list(
+  limma = moderated,
+  "limma+IHW" = function(y) with(moderated(y), IHW::ihw(p.value[, 2], Amean, 0.05)),
+  edgeR = function(y) {
+    counts <- edgeR::DGEList(y)
+    counts <- edgeR::calcNormFactors(counts[edgeR::filterByExpr(counts, design), , keep.lib.sizes = FALSE])
+    edgeR::glmQLFTest(edgeR::glmQLFit(edgeR::estimateDisp(counts, design), design))
+  },
+  DESeq2 = function(y) DESeq2::results(DESeq2::DESeq(DESeq2::DESeqDataSetFromMatrix(y, sheet, ~condition))),
+  duplicateCorrelation = function(y) {
+    correlation <- duplicateCorrelation(y, design, block = sheet$block)$consensus
+    lmFit(y, design, block = sheet$block, correlation = correlation)
+  }
+)
 
-fit <- moderated()
-cat("limma", best(moderated), "\n")
-cat("IHW", best(function() ihw(fit$p.value[, 2], fit$Amean, 0.05)), "\n")
-if (requireNamespace("CARS", quietly = TRUE) && nrow(values) <= 10000) {
-  cat("CARS", best(function() CARS::CARS(values[, treated], values[, !treated], 0.05, option = "regular")), "\n")
+for (name in arguments[-(1:3)]) {
+  seconds <- function(y) system.time(suppressMessages(peers[[name]](y)))[["elapsed"]]
+  seconds(head(values, 3000))
+  cat(name, min(replicate(as.integer(arguments[3]), seconds(values))), "\n")
 }

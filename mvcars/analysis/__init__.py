@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from mvcars.analysis.answers import answer, assemble
 from mvcars.analysis.calibration import calibrate
@@ -20,6 +19,7 @@ from mvcars.inputs.tables.annotated import AnnData
 from mvcars.model.dataset import UNNAMED, Dataset
 from mvcars.model.options import Options, ReadOptions
 from mvcars.model.result import Result
+from mvcars.stats.arrays import one_thread
 from mvcars.stats.iteration import record_unsettled
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]
@@ -70,8 +70,7 @@ def analyze(
     return result
 
 
-# Sums split among threads round differently, and the result must not depend on the number of cores.
-@threadpool_limits.wrap(limits=1, user_api="blas")
+@one_thread
 def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | None = None) -> Result:
     """`progress` is told each stage as it begins, and the share of the work that is done."""
     share = 0.1 if options.calibrate else 0.95

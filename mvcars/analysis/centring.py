@@ -65,7 +65,7 @@ def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
     poor, rich = compared[seen[compared].argmin()], compared[seen[compared].argmax()]
     fit = Fit.of(matrix, centred.anchors, design)
     change = fit.estimate(np.subtract(*np.eye(design.testable)[[rich, poor]]))
-    errors = np.sqrt(fit.overlap(change, change).sum(0) * rough_variance(fit.squares.sum(0), fit.df.sum(0)))
+    errors = np.sqrt(fit.leverage(change) * rough_variance(fit.squares.sum(0), fit.df.sum(0)))
     effects, errors = change.value[change.estimable], errors[change.estimable]
     between = members[rich] - members[poor]
     shift, loadings = between @ matrix.offsets, (matrix.offsets - (members @ matrix.offsets)[design.group])

@@ -10,7 +10,7 @@ from mvcars.design.plan import Plan
 from mvcars.model.dataset import Auxiliary, Dataset, View
 from mvcars.model.findings import Findings, counted, quoted
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Mask, Rows, divide, row_medians
+from mvcars.stats.arrays import Floats, Mask, Rows, reciprocal, row_medians
 from mvcars.stats.rollup import Grouping, roll_up
 
 
@@ -86,7 +86,7 @@ def _values(
     weights = (typical[:, None] + shared) / (rolled.variances + shared)
     facts = {
         "peptides": proteins.sum(np.count_nonzero(seen, axis=1).clip(max=1) * 1.0),
-        "precision": divide(np.ones(1), np.sqrt(typical)),
+        "precision": reciprocal(np.sqrt(typical)),
     }
     return (
         rolled.levels,

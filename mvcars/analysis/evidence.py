@@ -9,18 +9,19 @@ from mvcars.model.design import Hypothesis
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.stats import auxiliaries, student
-from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.stats.arrays import Floats, Mask, Rows, divide, reciprocal
 from mvcars.stats.constants import LEAST_GAIN
 from mvcars.stats.curves import Covariate
 from mvcars.stats.dependence import Luck
 from mvcars.stats.detection import Absence, absence_test, any_absence
 from mvcars.stats.factors import leftover_width
-from mvcars.stats.fdr import benjamini_hochberg
+from mvcars.stats.fdr import TYPICAL_T, benjamini_hochberg
 from mvcars.stats.kernel import kernel_estimate
 from mvcars.stats.moderation import Variances
 from mvcars.stats.parents import Family, Parent, parent_statistics
 from mvcars.stats.ranking import Candidates, Ranking, rank
 from mvcars.stats.testing import Test, run_test
+from mvcars.stats.trend import most_telling
 
 # In standard errors.
 NEGLIGIBLE_BIAS = 0.1
@@ -142,7 +143,7 @@ def _candidates(
         families=_kin(families, tested),
         luck=Luck(len(tested), correlation.mean_square, correlation.df),
         loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
-        p_if_wider=lambda factor, rows: test.p_if_wider(factor, tested[rows]),
+        p_if_wider=lambda factor, rows: test.if_wider(factor, tested[rows])[0],
     )
 
 
@@ -170,7 +171,11 @@ def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) 
         covariates += [Covariate("S", parent.level, view)] if study.has_level[view] else []
         covariates.append(Covariate("U", parent.change, view, is_change=True))
     covariates += _gap_covariates(study, hypothesis, evidence.test) if study.primary.gaps.any() else []
-    return covariates + [Covariate(name, values) for name, values in study.facts.items()]
+    if study.facts:
+        t = np.where(evidence.tested, evidence.t, 0).clip(-TYPICAL_T, TYPICAL_T)
+        facts = most_telling(study.facts, 1.0 * evidence.tested, t, t**2)
+        covariates += [Covariate(name, values) for name, values in facts.items()]
+    return covariates
 
 
 def _gap_covariates(study: FittedStudy, hypothesis: Hypothesis, test: Test) -> list[Covariate]:
@@ -185,7 +190,7 @@ def _gap_covariates(study: FittedStudy, hypothesis: Hypothesis, test: Test) -> l
     if not hypothesis.has_sides:
         return [Covariate("N", known * seen.sum(0))]
     weights = hypothesis.contrast[0, :groups]
-    covariates = [Covariate("N", known * divide(np.ones(1), weights**2 @ divide(np.ones(1), seen)))]
+    covariates = [Covariate("N", known * reciprocal(weights**2 @ reciprocal(seen)))]
     if study.detection:
         covariates.append(Covariate("D", known * (weights @ divide(seen, possible)).round(9), is_change=True))
     return covariates

@@ -108,7 +108,7 @@ class _Explainer:
         bare = Solved.by(Projection(nuisance, full.weights), full.values)
         total = (bare.residuals**2).sum(0)
         residuals = divide(full.residuals, np.sqrt(total * np.count_nonzero(total)))
-        model_df = (bare.projection.df.sum(0) - full.projection.df.sum(0)).mean()
+        model_df = (bare.projection.residual_df().sum(0) - full.projection.residual_df().sum(0)).mean()
         shared = Projection(design, full.weights.mean(1, keepdims=True))
         return shared, residuals, 1 - (residuals**2).sum(), model_df
 
@@ -132,7 +132,7 @@ class _Explainer:
         columns[self.study.primary.matrix.samples] = added / np.abs(added).max(initial=1e-300)
         basis, sizes, _ = np.linalg.svd(Solved.by(projection, columns).residuals, full_matrices=False)
         basis = basis[:, sizes > 1e-6 * projection.root.max()]
-        used, df = basis.shape[1], projection.df.sum() - basis.shape[1]
+        used, df = basis.shape[1], projection.residual_df().sum() - basis.shape[1]
         if not used or df < 1.5:
             return 0.0
         share = ((basis.T @ residuals) ** 2).sum()

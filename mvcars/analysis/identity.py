@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from mvcars.analysis.profiles import PROFILE_FEATURES, Grid, Profiles, Rows, best_covered, centred, unit_rows
+from mvcars.analysis.profiles import PROFILE_FEATURES, Grid, Profiles, best_covered, centred, unit_rows
 from mvcars.model.checks import Matching
 from mvcars.model.findings import listed, quoted
+from mvcars.stats.arrays import Rows
 
 # With less to go on, the check says nothing.
 FEWEST_FEATURES = 30

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvcars.model.dataset import View
+from mvcars.stats.arrays import Rows
 
 Grid = NDArray[np.float32]
-Rows = NDArray[np.intp]
 
 # The features that describe a sample: more where there are few samples. The checks hardly move beyond this.
 PROFILE_FEATURES = 800
@@ -46,18 +46,15 @@ class Profiles:
     def gaps(self) -> NDArray[np.floating]:
         """The share of the samples in which each row is not well measured. It is 1 for a row set aside."""
         unseen = ~(self.view.values >= LOW_COUNT) if self.view.counts else self._absent
-        in_use = np.bincount(self.columns, minlength=unseen.shape[1]).astype(np.float32)
-        return np.where(self.features, unseen.astype(np.float32, copy=False) @ in_use / len(self.columns), 1)
+        return np.where(self.features, unseen.T[self.columns].mean(0, np.float32) if unseen.any() else 0, 1.0)
 
     @cached_property
-    def _absent(self) -> Grid:
-        return (~(self.view.values > 0) if self.view.counts else np.isnan(self.view.values)).astype(
-            np.float32
-        )
+    def _absent(self) -> NDArray[np.bool_]:
+        return ~(self.view.values > 0) if self.view.counts else np.isnan(self.view.values)
 
     def missing(self) -> NDArray[np.floating]:
         """Each sample's share of missing values, or of counts of zero."""
-        return (self.features.astype(np.float32) @ self._absent)[self.columns] / max(self.features.sum(), 1)
+        return (self._absent.T[self.columns] & self.features).sum(1) / max(self.features.sum(), 1)
 
     def values(self, rows: Rows) -> Grid:
         """The normalised log2 values of these rows, for the samples in use."""

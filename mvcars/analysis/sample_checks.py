@@ -11,7 +11,6 @@ from mvcars.analysis.clustering import cluster
 from mvcars.analysis.profiles import (
     Grid,
     Profiles,
-    Rows,
     best_covered,
     centred,
     correlate_rows,
@@ -20,6 +19,8 @@ from mvcars.analysis.profiles import (
 )
 from mvcars.model.checks import Components, Correlations, Heatmap, Pattern, ViewChecks
 from mvcars.model.result import PRIMARY, Result, best_first
+from mvcars.model.summary import Diagnostics
+from mvcars.stats.arrays import Rows, one_thread
 
 COMPONENTS = 4
 # A sample is named when it is this many times as far from its group's centre as the median sample is.
@@ -31,28 +32,37 @@ HEATMAP_ROWS = 50
 
 
 def with_sample_checks(result: Result) -> Result:
-    """The result with the checks in its diagnostics, and any mismatch as its first warning."""
-    dataset, offsets = result.dataset, result.diagnostics["offsets"]
-    primary = Profiles(dataset.primary, offsets[PRIMARY])
-    layout = _Layout(result, primary.samples)
-    checks, doubts = {PRIMARY: _check(primary, layout)}, list[str]()
+    """The result with any mismatch as its first warning. The other checks are made when they are read."""
+    dataset, profiles, doubts = result.dataset, _profiles(result), list[str]()
     for name, auxiliary in dataset.auxiliaries.items():
-        other, read = Profiles(auxiliary.view, offsets[name]), dataset.understood["auxiliaries"][name]
-        checks[name] = _check(other, _Layout(result, other.samples))
-        if matching := identity.match(primary, other, auxiliary.parent_rows):
-            checks[name]["matching"] = matching
+        if matching := identity.match(profiles[PRIMARY], profiles[name], auxiliary.parent_rows):
+            read = dataset.understood["auxiliaries"][name]
             doubts += filter(None, [identity.doubt(matching, read["file"], read["swapped_samples"])])
-    diagnostics = result.diagnostics.copy()
-    diagnostics["checks"] = checks
-    diagnostics["mismatches"] = doubts
-    diagnostics["heatmaps"] = {
-        name: _heatmap(each.table, primary, layout) for name, each in result.comparisons.items()
-    }
     comparisons = {
         name: replace(each, summary={**each.summary, "warnings": [*doubts, *each.summary["warnings"]]})
         for name, each in result.comparisons.items()
     }
-    return Result(comparisons, diagnostics, dataset)
+    return Result(comparisons, {**result.from_fit, "mismatches": doubts}, dataset, _with_patterns)
+
+
+@one_thread
+def _with_patterns(result: Result) -> Diagnostics:
+    profiles = _profiles(result)
+    layouts = {name: _Layout(result, each.samples) for name, each in profiles.items()}
+    checks = {name: _check(each, layouts[name]) for name, each in profiles.items()}
+    for name, auxiliary in result.dataset.auxiliaries.items():
+        checks[name]["matching"] = identity.match(profiles[PRIMARY], profiles[name], auxiliary.parent_rows)
+    heatmaps = {
+        name: _heatmap(each.table, profiles[PRIMARY], layouts[PRIMARY])
+        for name, each in result.comparisons.items()
+    }
+    return {**result.from_fit, "checks": checks, "heatmaps": heatmaps}
+
+
+def _profiles(result: Result) -> dict[str, Profiles]:
+    dataset, offsets = result.dataset, result.from_fit["offsets"]
+    views = {PRIMARY: dataset.primary} | {name: each.view for name, each in dataset.auxiliaries.items()}
+    return {name: Profiles(view, offsets[name]) for name, view in views.items()}
 
 
 class _Layout:
@@ -60,7 +70,7 @@ class _Layout:
 
     def __init__(self, result: Result, samples: list[str]) -> None:
         self.samples = np.array(samples, object)
-        self.groups = _codes([result.diagnostics["group_of"].get(sample) for sample in samples])
+        self.groups = _codes([result.from_fit["group_of"].get(sample) for sample in samples])
         self.shown = evenly(np.argsort(self.groups, kind="stable"), SHOWN_SAMPLES)
         sheet = result.dataset.sheet
         named = [name for name in result.summary["provenance"]["options"].get("batch", ()) if name in sheet]

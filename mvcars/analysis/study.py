@@ -18,10 +18,11 @@ from mvcars.stats.detection import Coverage, DetectionCurve, has_plexes
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
-from mvcars.stats.moderation import Strata, Variances, moderate, unmixed
+from mvcars.stats.moderation import Strata, Variances, log_variances, moderate, unmixed
 from mvcars.stats.normalize import MIN_ANCHORS
 from mvcars.stats.parents import Family, fit_families, variance_predictors
 from mvcars.stats.preparation import Prepared, prepare
+from mvcars.stats.trend import most_telling
 from mvcars.stats.twins import find_twins
 from mvcars.stats.weights import sample_weights, subject_shrinkage
 
@@ -116,9 +117,16 @@ class FittedStudy:
     def _strata(self) -> Strata:
         return Strata.of(self.fit.squares, self.fit.df, self._mean_square, self.design.has_subjects)
 
+    @cached_property
+    def _noise_facts(self) -> list[Floats]:
+        if not self.facts:
+            return []
+        logs, precision = log_variances(self._strata.squares, self._strata.df)
+        return list(most_telling(self.facts, 1.0 * (precision > 0), logs).values())
+
     def _moderated(self, further: list[Floats]) -> Variances:
         level = self.fit.balanced_mean(self._strata.scales)
-        variances = unmixed(self._strata.moderated([level, *self.facts.values(), *further]), self.design)
+        variances = unmixed(self._strata.moderated([level, *self._noise_facts, *further]), self.design)
         return replace(variances, pooled=variances.pooled * (1 + self.primary.centring_error))
 
 

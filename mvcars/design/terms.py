@@ -81,14 +81,14 @@ def checked_design(
         suspects = [term for term, new in adds if not new.all() and term.columns.any()]
         suspects = [blocks, *suspects] if blocks and not design.has_subjects else suspects
         _blame(group, terms, suspects, lost, measured, findings)
-    elif projection.df.sum() < 0.5:
+    elif projection.residual_df().sum() < 0.5:
         findings.fault(
             f"The groups{_with(terms)} take {measured.sum():,} parameters for "
             f"{counted(int(measured.sum()), 'sample')}, which leaves no residual degrees of freedom.",
             "Adjust for fewer columns, or add samples.",
             place=f"option {terms[-1].option if terms else 'condition'}",
         )
-    elif blocks and design.has_subjects and projection.df[len(group) :].sum() < 0.5:
+    elif blocks and design.has_subjects and projection.residual_df()[len(group) :].sum() < 0.5:
         others = [term for term in terms if term is not blocks]
         findings.fault(
             f"The groups{_with(others)} account for every difference between the values of "

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Kind = Literal["difference", "contrast", "slope", "joint"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Design:
     """value = the group's mean + slope + covariates + the block's effect + noise.
 
@@ -54,11 +54,6 @@ class Design:
         spread = self.covariates.std(0)  # their units matter to nothing but the rounding
         numbers = np.hstack([self.slope, self.covariates / np.where(spread > 0, spread, 1)])
         return np.hstack([self.membership.T, numbers - numbers.mean(0)])
-
-    @cached_property
-    def products(self) -> NDArray[np.float64]:
-        """The product of each two columns of the model matrix, by samples."""
-        return np.einsum("ni,nj->ijn", self.matrix, self.matrix).reshape(-1, len(self.group))
 
 
 @dataclass(frozen=True)

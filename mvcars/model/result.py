@@ -1,7 +1,8 @@
 """What an analysis returns."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -52,8 +53,14 @@ class Result:
     """Every comparison of a job. `table`, `summary`, `gene_sets` and `discoveries` are the first's."""
 
     comparisons: dict[str, Comparison]
-    diagnostics: Diagnostics = field(repr=False)
+    from_fit: Diagnostics = field(repr=False)
     dataset: Dataset = field(repr=False)  # as analysed: after a rollup, its rows are the combined ones
+    # Adds what only figures need. It is put off until they do, since it can cost more than the tests.
+    complete: Callable[["Result"], Diagnostics] | None = field(default=None, repr=False)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        return self.complete(self) if self.complete else self.from_fit
 
     @property
     def first(self) -> Comparison:
@@ -81,7 +88,7 @@ class Result:
     def normalized(self, view: str = PRIMARY, rows: NDArray[np.intp] | slice = EVERY_ROW) -> pd.DataFrame:
         """A view's log2 values as they were analysed, for the samples in use. `rows` are positions."""
         source = self.dataset.primary if view == PRIMARY else self.dataset.auxiliaries[view].view
-        offsets = pd.Series(self.diagnostics["offsets"][view], dtype=float)
+        offsets = pd.Series(self.from_fit["offsets"][view], dtype=float)
         values = source.values[rows][:, pd.Index(source.samples).get_indexer(offsets.index)]
         logs = np.log2(values + 0.5) if source.counts else values
         features = self.table.index if view == PRIMARY else source.features.rename("feature")

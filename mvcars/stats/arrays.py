@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 # Cells in a block of work: enough to outweigh Python's share of the time, few enough to stay in the cache.
-BLOCK_CELLS = 200_000
+BLOCK_CELLS = 100_000
 # Below this many features a block's time goes to Python, not to arithmetic.
 MIN_BLOCK = 128
 # What is common to the features (offsets, weights, factors, a ranking) is learnt from about this many.
 SAMPLE_FEATURES = 5000
 # The median absolute value of a standard normal.
 NORMAL_MAD = 0.6745
+
+# A decorator. Sums split among threads round differently, and no result may depend on the number of cores.
+one_thread = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 def blocks(features: int, width: int) -> Iterator[slice]:
@@ -35,8 +39,9 @@ def quantiles(values: Floats, levels: Floats) -> Floats:
 
 def median(values: Floats) -> Floats:
     """The median along the last axis, of values with no NaN."""
-    ordered, count = np.sort(values), values.shape[-1]
-    return (ordered[..., (count - 1) // 2] + ordered[..., count // 2]) / 2
+    count = values.shape[-1]
+    split = np.partition(values, count // 2)
+    return (split[..., : (count + 1) // 2].max(-1) + split[..., count // 2]) / 2
 
 
 def divide(top: Floats | Rows, bottom: Floats | Rows) -> Floats:
@@ -44,9 +49,16 @@ def divide(top: Floats | Rows, bottom: Floats | Rows) -> Floats:
     return top / np.where(bottom > 0, bottom, np.inf)
 
 
+def reciprocal(values: Floats | Rows) -> Floats:
+    """1 / values, and 0 where they are not positive."""
+    return 1 / np.where(values > 0, values, np.inf)
+
+
 def row_medians(values: Floats) -> Floats:
     """The median of each row's values that are not NaN, and 0 for a row that has none."""
-    ordered, known = np.sort(values), values.shape[1] - np.isnan(values).sum(1, keepdims=True)
+    if not (missing := np.isnan(values)).any():
+        return median(values)
+    ordered, known = np.sort(values), values.shape[1] - missing.sum(1, keepdims=True)
     middle = np.take_along_axis(ordered, np.hstack([(known - 1) // 2, known // 2]), 1)
     return np.nan_to_num(middle.mean(1))
 

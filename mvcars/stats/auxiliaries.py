@@ -36,10 +36,10 @@ def level_leak(fit: Fit, variances: Variances, test: Test) -> float:
     if variances.tiers:
         return 0.0
     mean, known = fit.level(), test.estimable
-    noise = _covariance(fit, variances, mean, mean)[known]
-    parts = (fit.overlap(mean, test.effect) * variances.ratios)[:, known]
-    squares = 2 * (variances.doubt[:, known] * parts**2).sum(0) / (noise * test.leverage[known])
-    spread = (median(np.abs(mean.value[known] - median(mean.value[known]))) / NORMAL_MAD) ** 2
+    noise, levels = _covariance(fit, variances, mean, mean)[known], mean.value[known]
+    parts = fit.overlap(mean, test.effect) * variances.ratios
+    squares = 2 * ((variances.doubt * parts**2).sum(0) / test.leverage)[known] / noise
+    spread = (median(np.abs(levels - median(levels))) / NORMAL_MAD) ** 2
     # Given R's normal score z, T's variance is 1 + correlation² · (z² - 1), and z² is about 3 where R stands
     # out.
     return float(2 * median(squares) * divide(median(noise * variances.pooled[known]), spread).clip(max=1))
@@ -86,10 +86,10 @@ def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats
     if design.testable - 1 <= len(tested):
         return np.empty((0, design.testable))
     complete = Projection(design, np.ones((len(design.group), 1)))
-    covariance = complete.inverse[: design.testable, : design.testable, 0]
+    unit, scales = np.eye(design.testable), variances.scales[: design.groups]
+    covariance = complete.influence(unit).T @ complete.influence(unit)
     # A contrast has weights that sum to 0 over the groups, and must be one that the design can estimate.
     is_group = np.arange(design.testable) < design.groups
-    unit, scales = np.eye(design.testable), variances.scales[: design.groups]
     # A group with almost no noise may be a pool of the other samples. It then holds their errors, and would
     # give T away.
     pools = (BAD_SAMPLE * scales < np.median(scales)) & ~tested[:, : design.groups].any(0)

@@ -42,7 +42,8 @@ class Basis:
     def of(cls, values: Floats) -> "Basis":
         knots = quantiles(values, special.ndtr(KNOT_SCORES))
         distinct = np.diff(knots, prepend=-np.inf) > SAME_KNOT
-        scores = KNOT_SCORES[distinct]
+        # Knots that tie share the mean of their scores, so that no direction is favoured.
+        scores = np.bincount(distinct.cumsum(), KNOT_SCORES)[1:] / np.bincount(distinct.cumsum())[1:]
         line, vee = np.diff(scores), np.diff(np.abs(scores))
         rises = np.diag(line) + (np.outer(line, line) + np.outer(vee, vee)) / 2
         return cls(knots[distinct], scores, np.linalg.cholesky(rises).T, bool(np.isnan(values).any()))
@@ -53,11 +54,13 @@ class Basis:
     def at(self, values: Floats) -> Floats:
         """Functions by features. They average about 0, and are 0 where the covariate is unknown."""
         centres = 1 - (special.ndtr(self.scores[1:]) + special.ndtr(self.scores[:-1])) / 2
-        rows = self.mixing @ (ramps(values, self.knots) - centres[:, None])
+        rows = ramps(values, self.knots).astype(np.float32)
+        rows -= centres[:, None].astype(np.float32)
+        rows = self.mixing.astype(np.float32) @ rows
         if self.has_unknown:
             unknown = np.isnan(values)
             rows = np.vstack([np.where(unknown, 0, rows), unknown])
-        return rows.astype(np.float32)
+        return rows
 
     def normal_scores(self, values: Floats) -> Floats:
         """0 where the covariate is unknown."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced, median, reciprocal
 from mvcars.stats.constants import CHANCE, FEATURES_PER_PART, NARROWING, UNSEEN
 from mvcars.stats.fit import Fit
 from mvcars.stats.robust import bulk_width, huber
@@ -34,11 +34,11 @@ class Correlation:
         every = np.flatnonzero(fit.strata[strata].any(0))
         rows = every[np.linspace(0, len(every) - 1, min(len(every), MAX_ROWS)).astype(np.intp)]
         squares, df = fit.squares[strata].sum(0), fit.df[strata].sum(0)
-        known = np.flatnonzero((squares > 0) & (df >= np.median(df[squares > 0])))
-        errors = fit.residuals[:, known[evenly_spaced(squares[known], SAMPLE_FEATURES)]][rows].astype(float)
+        known = np.flatnonzero((squares > 0) & (df >= median(df[squares > 0])))
+        errors = fit.residuals[rows].take(known[evenly_spaced(squares[known], SAMPLE_FEATURES)], 1)
         scale = _equalising(errors, fit.strata[:, rows])
         errors = _unit(errors * scale[:, None])
-        gram, count = errors @ errors.T, errors.shape[1]
+        gram, count = (errors @ errors.T).astype(float), errors.shape[1]
         df = max(float(df.max()) * len(rows) / len(every), 1.0)
         products = ((gram**2).sum() - count) / max(count**2 - count, 1)
         # Independent residuals in df dimensions have a mean square product of 1 / df.
@@ -48,7 +48,8 @@ class Correlation:
 
     def loadings(self, fit: Fit, features: Rows) -> Floats:
         """Factors by features."""
-        return self.factors @ _unit(fit.residuals[:, features][self.rows] * self.scale[:, None])
+        errors = fit.residuals[self.rows].take(features, 1) * self.scale[:, None]
+        return self.factors.astype(np.float32) @ _unit(errors)
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,12 @@ class Luck:
 def _equalising(errors: Floats, strata: Floats) -> Floats:
     """For each row, what brings its stratum to the others' scale. A noisier one would pass for
     correlation."""
-    squares, scale = errors**2, np.ones(len(errors))
+    squares, scale = errors**2, np.ones(len(errors), errors.dtype)
     for _ in range(2):  # the second pass allows for the first's change to each feature's length
-        shares = scale * (squares @ divide(np.ones(1), scale @ squares))
+        shares = scale * (squares @ reciprocal(scale @ squares))
         scale *= divide(strata.sum(1), strata @ shares) @ strata
     return np.sqrt(scale)
 
 
 def _unit(errors: Floats) -> Floats:
-    return divide(errors, np.sqrt((errors**2).sum(0)))
+    return errors * reciprocal(np.sqrt(np.einsum("if,if->f", errors, errors)))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide
+from mvcars.stats.arrays import Floats, Rows, divide, reciprocal
 from mvcars.stats.constants import FEATURES_PER_PART, HIDDEN_SHARE
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
@@ -34,7 +34,7 @@ def hidden_factors(matrix: Matrix, rows: Rows, design: Design, centred: bool) ->
     is_group = np.arange(design.testable) < design.groups
     for column, contrast in enumerate(np.eye(design.testable)):
         change = fit.estimate(contrast - is_group[column] * is_group / design.groups)
-        scale = change.estimable * divide(np.ones(1), np.sqrt(rest * fit.overlap(change, change).sum(0)))
+        scale = change.estimable * reciprocal(np.sqrt(rest * fit.leverage(change)))
         if scale.any():
             between = huber(terms * scale, change.value * scale, np.ones(len(rows)))[:count]
             factors = factors + np.outer(design.matrix[:, column], between)

@@ -9,6 +9,8 @@ A null feature is counted once on average, and a changed one can only add to the
 procedure of Benjamini and Hochberg with Storey's estimate of the null share (Ignatiadis and Huber 2021).
 """
 
+from functools import cache
+
 import numpy as np
 from scipy import special
 
@@ -44,15 +46,23 @@ def evidence(odds: Floats, t: Floats) -> Floats:
     for block in blocks(len(t), len(odds)):
         logs = log_likelihood_ratios(t[block])
         top = logs.max(0)
-        result[block] = top + np.log((odds[:, block] * np.exp((logs - top).clip(-200))).sum(0))
+        logs -= top
+        ratios = np.exp(logs.astype(np.float32).clip(-50))
+        result[block] = top + np.log(np.einsum("kf,kf->f", odds[:, block], ratios))
     return result
 
 
 def evidence_curves(odds: Floats, sign: int) -> Floats:
     """For each column of odds, the most evidence reached on the way from 0 to each point of sign * T_GRID."""
+    top, ratios = _ratios_on_grid(sign)
+    return np.maximum.accumulate(top + np.log(odds.T @ ratios), axis=1)
+
+
+@cache
+def _ratios_on_grid(sign: int) -> tuple[Floats, Floats]:
+    """The log of the largest likelihood ratio at each point, and each alternative's over that."""
     logs = log_likelihood_ratios(sign * T_GRID)
-    top = logs.max(0)
-    return np.maximum.accumulate(top + np.log(odds.T @ np.exp(logs - top)), axis=1)
+    return logs.max(0), np.exp((logs - logs.max(0)).clip(-200))
 
 
 def null_counts(t: Floats, signed: bool) -> Floats:
@@ -66,13 +76,12 @@ def null_counts(t: Floats, signed: bool) -> Floats:
 
 
 def q_values(found: Floats, odds: Floats, nulls: Floats, null_width: float = 1.0) -> Floats:
-    """From each feature's evidence, its prior odds and its `null_counts`.
+    """For the evidence `found`, strongest first. The prior odds and the `null_counts` may be in any order.
 
     `null_width` is T's standard deviation under the null. No more features are taken for null than there are.
     """
-    order = np.argsort(-found)
     # Evenly spaced near the null and ever wider beyond, where the log of a tail is linear in the evidence.
-    low, high = found[order[-1]], min(found[order[0]], T_GRID[-1] ** 2 / 2)
+    low, high = found[-1], min(found[0], T_GRID[-1] ** 2 / 2)
     thresholds = low + 2 * np.sinh(np.linspace(0, np.arcsinh(max(high - low, 1) / 2), THRESHOLDS))
     expected = np.zeros((2, THRESHOLDS))  # by the null counts, and if every feature were null
     for sign, votes in zip((1, -1), nulls, strict=True):
@@ -91,13 +100,13 @@ def q_values(found: Floats, odds: Floats, nulls: Floats, null_width: float = 1.0
         )
     # A few features may all miss the window by chance, so at least one feature's worth counts as null.
     count = np.clip(expected[0], expected[1] / len(found), expected[1]).clip(1e-300)
-    q = np.empty(len(found))
-    q[order] = step_up(np.exp(np.interp(found[order], thresholds, np.log(count))))
-    return q
+    return step_up(np.exp(np.interp(found, thresholds, np.log(count))))
 
 
 def boundary(odds: Floats, least_evidence: float, sign: int) -> Floats:
     """For each column of odds, the T of this sign at which a feature has that much evidence."""
-    return sign * np.array(
-        [np.interp(least_evidence, curve, T_GRID) for curve in evidence_curves(odds, sign)]
-    )
+    curves = evidence_curves(odds, sign)
+    after = np.count_nonzero(curves < least_evidence, axis=1).clip(1, len(T_GRID) - 1)
+    low, high = (curves[np.arange(len(curves)), each] for each in (after - 1, after))
+    share = np.clip((least_evidence - low) / np.maximum(high - low, 1e-12), 0, 1)
+    return sign * (T_GRID[after - 1] + share * np.diff(T_GRID)[after - 1])

@@ -21,7 +21,7 @@ class Solved:
 
     values: Floats  # samples by features; 0 where missing
     projection: Projection
-    coefficients: Floats
+    coefficients: Floats  # of the testable columns
     residuals: Floats  # whitened
     flat: Mask | None = None  # samples by features: the values whose residuals do not count
 
@@ -31,18 +31,16 @@ class Solved:
 
     @classmethod
     def by(cls, projection: Projection, values: Floats) -> "Solved":
-        coefficients = projection.coefficients(values)
-        residuals = projection.whiten(values - projection.design.matrix @ coefficients)
-        return cls(values, projection, coefficients, residuals)
+        return cls(values, projection, *projection.fit(values))
 
     @classmethod
     def of(cls, matrix: Matrix, rows: Rows, design: Design) -> "Solved":
         values = matrix.read(rows)
         missing = np.isnan(values)
-        np.putmask(values, missing, 0)
+        if missing.any():
+            np.putmask(values, missing, 0)
         solved = cls.by(Projection(design, matrix.weights(rows, missing)), values)
-        if matrix.flat is not None:
-            solved = replace(solved, flat=matrix.flat[:, rows][design.group])
+        solved = replace(solved, flat=matrix.flat_values(rows, design.group))
         if matrix.precision is None:
             return solved
         expected = values - divide(solved.residuals[: len(values)], solved.projection.root)
@@ -80,7 +78,7 @@ class Fit:
     projections: list[Projection]  # for each block of features; they hold the unscaled covariances
     parts: list[slice]  # the features of each block
     coefficients: Floats  # of the testable columns
-    residuals: Floats  # whitened, in single precision
+    residuals: Floats  # whitened, in single precision; none for a second view
     squares: Floats  # residual sums of squares, by stratum
     df: Floats  # their degrees of freedom
     totals: Floats  # the sum of the weights, by group
@@ -126,6 +124,10 @@ class Fit:
         """Strata by features. Times each stratum's variance, these sum to the estimates' covariance."""
         return self.over_blocks(lambda a, b: self.strata @ (a * b), one.influences, other.influences)
 
+    def leverage(self, estimate: Estimate) -> Floats:
+        """The estimate's variance, if every stratum's is 1."""
+        return self.over_blocks(lambda a: np.einsum("if,if->f", a, a), estimate.influences)
+
     def over_blocks(self, function: Callable[..., np.ndarray], *arguments: list) -> np.ndarray:
         """Join the function's results for each block, each of which may be common to that block."""
         results = map(function, *arguments)
@@ -141,17 +143,16 @@ class Fit:
 class Fitting:
     """Gathers a Fit block by block, so that no more than a block's values are held at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, keep_residuals: bool = True) -> None:
+        self._kept = slice(None if keep_residuals else 0)
         self._projections: list[Projection] = []
         self._arrays: list[tuple[Floats, ...]] = []
 
     def add(self, block: Solved) -> None:
         design, by_stratum = block.projection.design, strata(block.projection.design)
-        totals, sums = (
-            block.wide(design.membership @ block.weights),
-            design.membership @ (block.weights * block.values),
-        )
-        residuals, df = block.residuals, block.projection.df
+        totals = block.wide(design.membership @ block.weights)
+        sums = block.projection.sums(design.membership, block.values)
+        residuals, df = block.residuals, block.projection.residual_df()
         if block.flat is not None:
             counted = np.pad(~block.flat, [(0, len(df) - len(block.flat)), (0, 0)], constant_values=True)
             residuals, df = residuals * counted, df * counted
@@ -159,7 +160,7 @@ class Fitting:
         squares *= (squares > ROUNDING * divide(sums**2, totals).sum(0)) & (df > 0)
         self._projections.append(block.projection)
         self._arrays.append(
-            (block.coefficients[: design.testable], residuals.astype(np.float32), squares, df, totals, sums)
+            (block.coefficients, residuals[self._kept].astype(np.float32), squares, df, totals, sums)
         )
 
     def finish(self) -> Fit:

@@ -85,7 +85,7 @@ def _statistics(x: Floats, treated: Mask, z: Floats | None) -> tuple[Floats, Flo
     first, second = np.maximum(one.x_variance, floor), np.maximum(two.x_variance, floor)
     welch = (one.x - two.x) / np.sqrt(first + second)
     df = (first + second) ** 2 / (first**2 / one.x_df + second**2 / two.x_df)
-    t = student.z_scores(welch, df, student.p_values(welch, df))
+    t = student.p_and_z(welch, df)[1]
 
     kappa = first / second
     r = (one.x + kappa * two.x) / np.sqrt(first + kappa**2 * second)

@@ -52,12 +52,17 @@ class Matrix:
     def read(self, rows: Rows) -> Floats:
         """Centred log2 values, samples by features, with NaN where there is none."""
         adjacent = len(rows) > 0 and rows[-1] - rows[0] == len(rows) - 1 and (np.diff(rows) == 1).all()
-        block = (self.values[rows[0] : rows[-1] + 1] if adjacent else self.values[rows]).T
+        by_sample = self.values.T
+        block = by_sample[:, rows[0] : rows[-1] + 1] if adjacent else by_sample.take(rows, 1)
         block = np.ascontiguousarray(block[self.columns])
         if self.counts:
             block = np.log2(block + PRIOR_COUNT)
         block -= np.where(self.columns >= 0, self.offsets, np.nan)[:, None]
         return block
+
+    def flat_values(self, rows: Rows, group: Rows) -> Mask | None:
+        """`flat` for these rows, as samples by features."""
+        return None if self.flat is None else self.flat[:, rows][group]
 
     def weights(self, rows: Rows, missing: Mask) -> Floats:
         """Samples by features, and 0 where a value is missing. It is one column if all the rows agree."""

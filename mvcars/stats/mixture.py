@@ -8,7 +8,7 @@ Arrays are alternatives (or parameters) by features, in single precision, which 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mvcars.stats.arrays import Floats, Mask, Rows
 from mvcars.stats.iteration import until_settled
@@ -25,10 +25,17 @@ PRIOR_LOG_ODDS = np.array([-5, -5, -5.5, -7, -9.0])
 PRIOR_PRECISION = 0.15
 # Beyond this, T only says "certainly changed". The limit keeps the likelihood within single precision.
 T_LIMIT = 10.0
-# A fit is settled when a step would add less than this to twice the log posterior.
+# Bins in each unit of T.
+BINS = 25
+# A fit is settled when a step would add less than this to twice the log posterior, plus this share of what
+# the curves have added to the log-likelihood.
 SETTLED = 0.3
+SETTLED_SHARE = 0.01
+# The information, which is most of the work, is computed again when the steps since have added this much.
+STALE = 10.0
 
 _BY_SIZE = np.tile(np.eye(SIZES, dtype=np.float32), 2)
+_TERMS = np.vstack([_BY_SIZE, SHAPES])
 _QUADRATIC = np.stack(
     [-np.log(SPREADS) - (SHIFTS / SPREADS) ** 2 / 2, SHIFTS / SPREADS**2, (1 - SPREADS**-2) / 2], axis=1
 )
@@ -57,26 +64,34 @@ def log_likelihood_ratios(t: Floats) -> Floats:
 
 def odds(sizes: Floats, shapes: Floats) -> Floats:
     """Of each alternative to the null, from the value of each shape."""
-    return np.exp((SHAPES.T @ shapes + (sizes.astype(np.float32) @ _BY_SIZE)[:, None]).clip(-30, 20))
+    logs = SHAPES.T @ shapes
+    logs += (sizes.astype(np.float32) @ _BY_SIZE)[:, None]
+    return np.exp(logs.clip(-30, 20, out=logs), out=logs)
 
 
 def fit_sizes(t: Floats, weights: Floats) -> Floats:
     """The posterior mode of the sizes' log odds from T alone, by Newton's method on T in narrow bins."""
-    counts = np.bincount(np.rint(np.abs(t).clip(max=T_LIMIT) * 50).astype(np.intp), weights)
-    ratios = (_BY_SIZE @ _ratios(np.arange(len(counts)) / 50)).astype(float)
+    counts = np.bincount(np.rint(np.abs(t).clip(max=T_LIMIT) * BINS).astype(np.intp), weights)
+    ratios, total = (_BY_SIZE @ _ratios(np.arange(len(counts)) / BINS)).astype(float), counts.sum()
+    penalty = np.full(SIZES, PRIOR_PRECISION)
 
     def log_posterior(sizes: Floats) -> float:
-        likelihood = counts @ np.log((1 + np.exp(sizes) @ ratios) / (1 + 2 * np.exp(sizes).sum()))
-        return float(likelihood - PRIOR_PRECISION * ((sizes - PRIOR_LOG_ODDS) ** 2).sum() / 2)
+        likelihood = counts @ np.log1p(np.exp(sizes) @ ratios) - total * np.log1p(2 * np.exp(sizes).sum())
+        return float(likelihood - penalty @ (sizes - PRIOR_LOG_ODDS) ** 2 / 2)
 
-    sizes = np.full(SIZES, -4.0)
+    # The start is one step of the EM algorithm.
+    each = np.exp(PRIOR_LOG_ODDS + 2)
+    sizes = np.log((each * (ratios @ (counts / (1 + each @ ratios))) + each) / (2 * total + 1))
+    value = log_posterior(sizes)
     for _ in until_settled("the sizes of the changes"):
-        each = np.exp(sizes)[:, None]
-        scores = each * ratios / (1 + each.T @ ratios) - 2 * each / (1 + 2 * each.sum())
-        gradient = scores @ counts - PRIOR_PRECISION * (sizes - PRIOR_LOG_ODDS)
-        move = np.linalg.solve((scores * counts) @ scores.T + PRIOR_PRECISION * np.eye(SIZES), gradient)
-        step, before = move / max(np.abs(move).max(), 1), log_posterior(sizes)
-        while log_posterior(sizes + step) < before and np.abs(step).max() > 1e-6:
+        each = np.exp(sizes)
+        before, after = 2 * each / (1 + 2 * each.sum()), each[:, None] * ratios / (1 + each @ ratios)
+        excess = after @ counts - total * before
+        information = (after * counts) @ after.T - total * np.outer(before, before) - np.diag(excess)
+        gradient = excess - penalty * (sizes - PRIOR_LOG_ODDS)
+        move = np.linalg.solve(_positive(information, penalty) + np.diag(penalty), gradient)
+        step, last = move / max(np.abs(move).max() / 2, 1), value
+        while (value := log_posterior(sizes + step)) < last and np.abs(step).max() > 1e-6:
             step /= 2
         sizes = sizes + step
         if gradient @ step < SETTLED / 10:
@@ -85,77 +100,111 @@ def fit_sizes(t: Floats, weights: Floats) -> Floats:
 
 
 def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
-    """The posterior mode of the coefficients, by Fisher scoring with the scores' own cross-products (Berndt
-    et al. 1974). `families` has one code, from 0, for features that share a parent."""
-    likelihood = _Likelihood(t, weights, basis)
+    """The posterior mode of the coefficients, by Newton's method. `families` has one code, from 0, for
+    features that share a parent."""
+    ratios, weights = _ratios(t), weights.astype(np.float32)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected
-    theta = np.r_[fit_sizes(t, weights), centre[SIZES:]]
-    value, slopes = likelihood.at(theta)
-    for step in until_settled("the ranking"):
-        penalty = np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
-        scores = likelihood.scores(slopes)
-        inverse = np.linalg.inv(scores @ scores.T + np.diag(penalty))
-        gradient = scores @ likelihood.root - penalty * (theta - centre)
-        move = inverse @ gradient
-        before = value - penalty @ (theta - centre) ** 2 / 2
+    here = _Likelihood(np.r_[fit_sizes(t, weights), centre[SIZES:]], ratios, weights, basis)
+    flat, gain = here.value, np.inf
+    for _ in until_settled("the ranking"):
+        theta, penalty = here.theta, np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
+        if gain > STALE:
+            information, gain = _positive(here.information(), penalty), 0.0
+        inverse = np.linalg.inv(information + np.diag(penalty))
+        gradient = here.gradient() - penalty * (theta - centre)
+        move, before = inverse @ gradient, here.value - penalty @ (theta - centre) ** 2 / 2
         # Halve the step until it gains. One that cannot gain anything worth having ends the fit.
-        while gradient @ move > SETTLED:
-            value, slopes = likelihood.at(theta + move)
-            if value - penalty @ (theta + move - centre) ** 2 / 2 > before:
+        while gradient @ move > SETTLED + SETTLED_SHARE * (here.value - flat):
+            there = _Likelihood(theta + move, ratios, weights, basis)
+            if there.value - penalty @ (there.theta - centre) ** 2 / 2 > before:
                 break
             move /= 2
         else:
             break
-        theta = theta + move
-        if step:
-            # MacKay's (1992) update: a curve's sum of squares over the coefficients that the data have fixed.
-            # The expected variance counts as one more. A useless auxiliary thus shrinks away.
-            fixed = np.bincount(curves, (1 - penalty * np.diag(inverse))[SIZES:]).clip(0)[curves]
-            learnt = (np.bincount(curves, theta[SIZES:] ** 2)[curves] + expected) / (fixed + 1)
-            variances = np.where(prior.learnt.ravel(), learnt, expected)
-    pull = _pull(scores, likelihood.root, inverse.astype(np.float32), families)
+        here, gain = there, gain + gradient @ move
+        # MacKay's (1992) update: a curve's sum of squares over the coefficients that the data have fixed.
+        # The expected variance counts as one more. A useless auxiliary thus shrinks away.
+        fixed = np.bincount(curves, (1 - penalty * np.diag(inverse))[SIZES:]).clip(0)[curves]
+        learnt = (np.bincount(curves, here.theta[SIZES:] ** 2)[curves] + expected) / (fixed + 1)
+        variances = np.where(prior.learnt.ravel(), learnt, expected)
+    pull = _pull(here.scores(), weights, inverse.astype(np.float32), families)
     held_out = -np.einsum("sbf,bf->sf", pull[SIZES:].reshape(len(SHAPES), *basis.shape), basis)
-    return Learnt(theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32), held_out)
+    return Learnt(here.coefficients, held_out)
 
 
 def _ratios(t: Floats) -> Floats:
     return np.exp(log_likelihood_ratios(t.clip(-T_LIMIT, T_LIMIT)).clip(-40).astype(np.float32))
 
 
+def _positive(information: Floats, penalty: Floats) -> Floats:
+    """A mixture's likelihood need not be concave. Where it curves the wrong way, the size of that curvature
+    is taken (Dauphin et al. 2014), in units of the prior's."""
+    root = np.sqrt(penalty)[:, None]
+    sizes, axes = np.linalg.eigh(information / root / root.T)
+    return (root * axes * np.abs(sizes)) @ (root * axes).T
+
+
 class _Likelihood:
-    def __init__(self, t: Floats, weights: Floats, basis: Floats) -> None:
-        self.ratios, self.weights, self.basis = _ratios(t), weights, basis
-        self.root = np.sqrt(weights).astype(np.float32)
-        self._scores = np.empty((SIZES + len(SHAPES) * len(basis), len(t)), np.float32)
+    """The log-likelihood and its derivatives at `theta`: the sizes' log odds, and then the coefficients.
 
-    def at(self, theta: Floats) -> tuple[float, Floats]:
-        """The log-likelihood, and its gradient in each alternative's log odds (alternatives by features)."""
-        before = odds(theta[:SIZES], theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32) @ self.basis)
-        after = before * self.ratios
+    Each alternative's log odds are linear in the sizes and shapes. The gradient is their mean given T less
+    that before it, and the information is their covariance before T less that given it (Louis 1982).
+    """
+
+    def __init__(self, theta: Floats, ratios: Floats, weights: Floats, basis: Floats) -> None:
+        self.theta, self.weights, self.basis = theta, weights, basis
+        self.coefficients = theta[SIZES:].reshape(len(SHAPES), -1).astype(np.float32)
+        before = odds(theta[:SIZES], self.coefficients @ basis)
+        after = before * ratios
         total_before, total_after = 1 + before.sum(0), 1 + after.sum(0)
-        value = float(np.log(total_after / total_before) @ self.weights)
-        return value, after / total_after - before / total_before
+        self.value = float((np.log(total_after / total_before) * weights).sum(dtype=float))
+        before /= total_before
+        after /= total_after
+        self.shift, self.before, self.after = after - before, _TERMS @ before, _TERMS @ after
 
-    def scores(self, slopes: Floats) -> Floats:
-        """Each feature's gradient times the root of its weight. Their products sum to the information."""
-        slopes = slopes * self.root
-        np.matmul(_BY_SIZE, slopes, out=self._scores[:SIZES])
-        by_shape = self._scores[SIZES:].reshape(len(SHAPES), *self.basis.shape)
-        np.multiply((SHAPES @ slopes)[:, None], self.basis, out=by_shape)
-        return self._scores
+    def gradient(self) -> Floats:
+        slopes = (self.after - self.before) * self.weights
+        return np.r_[slopes[:SIZES].sum(1), (slopes[SIZES:] @ self.basis.T).ravel()]
+
+    def scores(self) -> Floats:
+        """Each feature's part of the gradient, before its weight."""
+        slopes = self.after - self.before
+        scores = np.empty((len(self.theta), len(self.weights)), np.float32)
+        scores[:SIZES] = slopes[:SIZES]
+        np.multiply(slopes[SIZES:, None], self.basis, out=scores[SIZES:].reshape(-1, *self.basis.shape))
+        return scores
+
+    def information(self) -> Floats:
+        before, after, basis = self.before, self.after, self.basis
+        shift, was, now = (each * self.weights for each in (self.shift, before, after))
+        result = np.empty((len(self.theta), len(self.theta)))
+        result[:SIZES, :SIZES] = (
+            now[:SIZES] @ after[:SIZES].T - was[:SIZES] @ before[:SIZES].T - np.diag(_BY_SIZE @ shift.sum(1))
+        )
+        for term, start in enumerate(range(SIZES, len(result), len(basis)), SIZES):
+            place = slice(start, start + len(basis))
+            # This shape's covariance with each size and each shape up to itself, for every feature.
+            lost = now[: term + 1] * after[term] - was[: term + 1] * before[term]
+            lost -= (_TERMS[: term + 1] * _TERMS[term]) @ shift
+            result[place, :SIZES] = basis @ lost[:SIZES].T
+            weighted = (lost[SIZES:, None] * basis).reshape(-1, basis.shape[1])
+            result[place, SIZES : place.stop] = (weighted @ basis.T).T
+        return np.tril(result) + np.tril(result, -1).T
 
 
-def _pull(scores: Floats, root: Floats, inverse: Floats, families: Rows) -> Floats:
+def _pull(scores: Floats, weights: Floats, inverse: Floats, families: Rows) -> Floats:
     """How far each feature's family has moved the parameters, by one Newton step.
 
     Taking it off cross-fits with as many folds as families, at the cost of one fit, in no order of rows.
     """
     pull = inverse @ scores
+    pull *= weights
     leverage = np.einsum("pf,pf->f", pull, scores)
-    pull *= root
     if families.max() + 1 < len(families):
-        member = sparse.csr_array((np.ones(len(families), np.float32), (families, np.arange(len(families)))))
+        members = (np.ones(len(families), np.float32), (families, np.arange(len(families))))
+        member = scipy.sparse.csr_array(members)
         leverage, pull = (member @ leverage)[families], (member @ pull.T)[families].T
     # A family with over half the say in a parameter is beyond one step, which would overshoot.
-    return pull / (1 - np.minimum(leverage, 0.5))
+    pull /= 1 - np.minimum(leverage, 0.5)
+    return pull

@@ -8,12 +8,13 @@ The variance of stratum k of feature f is σ²_f · c_k · r_fk:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import special
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, divide, median
+from mvcars.stats.arrays import Floats, divide, median, reciprocal
 from mvcars.stats.constants import DUPLICATE_SPREAD
 from mvcars.stats.trend import fit_trend
 
@@ -41,7 +42,7 @@ class Variances:
     # tier's groups.
     tiers: tuple["Strata", ...] = ()
 
-    @property
+    @cached_property
     def ratios(self) -> Floats:
         """Each stratum's variance over `pooled`."""
         return self.scales[:, None] * self.departures
@@ -166,9 +167,10 @@ def log_variances(squares: Floats, df: Floats) -> tuple[Floats, Floats]:
     steps = np.rint(df * DF_STEPS).astype(np.intp).clip(1)
     low = steps.min()
     half = np.arange(low, steps.max() + 1) / (2 * DF_STEPS)
-    logs = np.log(np.maximum(divide(squares, df), VARIANCE_FLOOR * typical_variance(squares, df)))
+    variances = divide(squares, df)
+    logs = np.log(np.maximum(variances, VARIANCE_FLOOR * median(variances[known])))
     steps -= low
-    return logs + (np.log(half) - special.digamma(half))[steps], known / special.polygamma(1, half)[steps]
+    return logs + (np.log(half) - special.digamma(half))[steps], known / special.zeta(2, half)[steps]
 
 
 def excess_spread(residuals: Floats, precision: Floats, parameters: int) -> float:
@@ -176,7 +178,7 @@ def excess_spread(residuals: Floats, precision: Floats, parameters: int) -> floa
     count = np.count_nonzero(precision)
     if count <= parameters:
         return np.inf
-    squares, noise = residuals**2 * count / (count - parameters), divide(np.ones(1), precision)
+    squares, noise = residuals**2 * count / (count - parameters), reciprocal(precision)
     excess = 0.0
     for _ in range(2):  # the two-step estimator of DerSimonian and Kacker (2007)
         weights = (precision / (1 + excess * precision)) ** 2
@@ -209,7 +211,7 @@ def _common_model(squares: Floats, df: Floats, correlation: float) -> tuple[Floa
     # Correlated features share their luck: a few samples that happen to lie close make all the variances
     # small. So c has a sampling error however many features there are, and is shrunk as far as that explains.
     information = precision.sum(1)
-    luck = divide(np.ones(1), information) + divide(np.full(1, 2 * correlation), df.max(1))
+    luck = reciprocal(information) + divide(np.full(1, 2 * correlation), df.max(1))
     observed, by_luck = terms @ terms / max(int(np.count_nonzero(information)) - 1, 1), float(luck.mean())
     real = max(float(observed) - by_luck, by_luck)
     kept = real / (real + luck) * (information > 0)

@@ -16,7 +16,7 @@ from mvcars.stats.arrays import (
     median,
     row_medians,
 )
-from mvcars.stats.fit import Fit, Solved
+from mvcars.stats.fit import Fitting, Solved
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.linear import Projection
 from mvcars.stats.matrix import Matrix
@@ -45,9 +45,13 @@ def thinned(matrix: Matrix, rows: Rows) -> Rows:
     """A sample of the rows over the whole range of levels, in an order that does not depend on the
     input's."""
     some = matrix.columns[matrix.samples[:8]]
-    # Unequal weights, since the plain sums of rounded values tie.
-    level = np.nan_to_num(matrix.values[rows[:, None], some]) @ np.sqrt(np.arange(2, 2 + len(some)) + np.pi)
-    return rows[evenly_spaced(level, min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000)))]
+    # Unequal weights, since the plain sums of rounded values tie. A gap counts as very low.
+    level = np.zeros(len(matrix.values))
+    for place, column in enumerate(some):
+        level += np.sqrt(2 + place + np.pi) * np.fmax(matrix.values[:, column], -100)
+    return rows[
+        evenly_spaced(level[rows], min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000)))
+    ]
 
 
 def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> Floats:
@@ -60,20 +64,24 @@ def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> 
         return np.zeros(len(design.group))
     values, measured = matrix.read(rows), matrix.columns >= 0
     missing = np.isnan(values)
-    shift = row_medians(values)
-    shift += row_medians(values - shift[:, None] - _means(values - shift[:, None]))
+    np.putmask(values, missing, 0)
     # Subjects are left out of this model, so that a subject's loading is in the residuals.
     fixed = replace(design, blocks=None, block_shrinkage=0) if design.has_subjects else design
     projection = Projection(fixed, 1.0 - (missing if missing[measured].any() else missing[:, :1]))
-    solved = Solved.by(projection, np.where(missing, 0, values - shift[:, None]))
-    shift += row_medians(np.where(missing, np.nan, solved.residuals))
+    shift = _mean_offsets(values, projection.weights)
+    residuals = projection.fit(values - shift[:, None])[1]
+    np.putmask(residuals, missing, np.nan)
+    shift += row_medians(residuals)
 
-    fit = Fit.of(replace(matrix, offsets=shift), rows, fixed)
+    values -= shift[:, None]
+    fitting, flat = Fitting(keep_residuals=False), matrix.flat_values(rows, design.group)
+    fitting.add(replace(Solved.by(projection, values), flat=flat))
+    fit = fitting.finish()
     variance = rough_variance(fit.squares.sum(0), fit.df.sum(0))
 
     def change_along(contrast: Floats) -> float:
         change = fit.estimate(contrast)
-        error = np.sqrt(fit.overlap(change, change).sum(0) * variance)
+        error = np.sqrt(fit.leverage(change) * variance)
         if not (known := change.estimable & (error > 0)).any():
             return 0.0
         effects = change.value[known]
@@ -111,8 +119,12 @@ def _neighbours(levels: Floats, present: Mask) -> Iterator[tuple[int, Rows, Floa
         yield group, others, weights / weights.sum()
 
 
-def _means(values: Floats) -> Floats:
-    return divide(np.nansum(values, 0), (~np.isnan(values)).sum(0))
+def _mean_offsets(values: Floats, seen: Floats) -> Floats:
+    """A first guess: each sample's mean, less that of the levels of the features that it has."""
+    if seen.shape[1] == 1:
+        return values.mean(1)
+    levels = divide(values.sum(0), seen.sum(0))
+    return divide(values.sum(1) - seen @ levels, seen.sum(1))
 
 
 def commonest(effect: Floats, error: Floats) -> float:

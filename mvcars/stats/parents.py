@@ -12,7 +12,7 @@ import numpy as np
 
 from mvcars.model.design import Design
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
+from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide, reciprocal
 from mvcars.stats.constants import FEATURES_PER_PART
 from mvcars.stats.fit import Fit, Fitting, Solved
 from mvcars.stats.linear import strata
@@ -63,7 +63,7 @@ def fit_families(
 ) -> tuple[Fit, list[Family]]:
     """Fit the primary view's rows, and in each other view their parents' rows."""
     own, by_stratum = Fitting(), strata(design)
-    parents, ratios = ([Fitting() for _ in views] for _ in range(2))
+    parents, ratios = ([Fitting(keep_residuals=False) for _ in views] for _ in range(2))
     sums: list[list[Floats]] = [[] for _ in views]
     for part in blocks(len(rows), len(design.group)):
         x = Solved.of(primary, rows[part], design)
@@ -155,7 +155,7 @@ def _shrink(own: Floats, precision: Floats, typical: Mask, predictors: list[Floa
     unchanged."""
     weights = typical * precision / (1 + TYPICAL_SPREAD * precision)
     if np.count_nonzero(weights) < FEATURES_PER_PART or np.isnan(own).any():
-        return own, divide(np.ones(1), precision)
+        return own, reciprocal(precision)
     trend, parameters = fit_trend(own, weights, predictors)
     between = excess_spread(own - trend, precision, parameters)
     uncertainty = between / (1 + between * precision)

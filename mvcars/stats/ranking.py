@@ -60,7 +60,7 @@ class Ranking:
 
 def rank(features: Candidates) -> Ranking:
     t, luck = features.t, features.luck
-    rows, weights = _training_sample(t)
+    rows, weights, noise = _training_sample(t)
     sizes = mixture.fit_sizes(t[rows], weights)
     measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
     all_null = _simes(features, luck.width_if_all_null(t[rows], measured))
@@ -76,7 +76,7 @@ def rank(features: Candidates) -> Ranking:
         )
         response = np.where(features.absent[rows], response, cleaned)
     # Siblings share their auxiliaries and some of their noise, so each family teaches as much as one feature.
-    teaching = weights / np.bincount(features.families)[features.families[rows]]
+    teaching = weights / noise / np.bincount(features.families)[features.families[rows]]
     families = np.unique(features.families[rows], return_inverse=True)[1]
     learnt = mixture.learn(
         response, teaching, training, model.prior(teaching.sum() / weights.sum()), families
@@ -96,12 +96,12 @@ def rank(features: Candidates) -> Ranking:
     effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
     leak = sum(each.covariate.leak * min(each.strength, 1) ** 2 for each in effects)
     null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + leak)
-    q = fdr.q_values(evidence, odds, nulls * (1 + luck.width_margin), null_width)
+    order = np.argsort(-evidence)  # from here on, the strongest feature is first
+    q = fdr.q_values(evidence[order], odds, nulls * (1 + luck.width_margin), null_width)
     # Even among independent features, a learnt ranking can make a short list out of nothing.
-    order = np.argsort(-evidence)
     short = all_null * np.minimum(luck.matters + SHORT_LIST / np.arange(1, len(t) + 1), 1)
-    q[order] = np.minimum.accumulate(np.maximum(q[order], short)[::-1])[::-1]
-    t_or, q = _with_floors(special.expit(-evidence), q, features)
+    q = np.minimum.accumulate(np.maximum(q, short)[::-1])[::-1]
+    t_or, q = _with_floors(special.expit(-evidence[order]), q, order, features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
         return _as_bh(features, sizes, least_q, "The learnt ranking found clearly less than the plain one")
@@ -166,7 +166,8 @@ def _as_bh(features: Candidates, sizes: Floats, least_q: float, reason: str) -> 
 
 
 def _capped(odds: Floats) -> Floats:
-    return odds / (1 + odds.sum(0) / np.float32(MOST_ODDS))
+    odds /= 1 + odds.sum(0) / np.float32(MOST_ODDS)
+    return odds
 
 
 def _nothing_to_learn(features: Candidates) -> str | None:
@@ -186,28 +187,32 @@ def _simes(features: Candidates, width: float) -> float:
     return float(fdr.step_up(p * len(features.t))[0])
 
 
-def _with_floors(t_or: Floats, q: Floats, features: Candidates) -> tuple[Floats, Floats]:
+def _with_floors(t_or: Floats, q: Floats, order: Rows, features: Candidates) -> tuple[Floats, Floats]:
     """Take back the discoveries that would rest on the auxiliaries alone, or on a suspect effect.
 
     No q-value is under a tenth of its p-value. T_OR is raised to match, so that the two keep one order.
+    They come in `order`, and go back in that of the features.
     """
-    floor = np.where(features.suspect, features.bh_q, features.p / 10)
-    raised, order = floor > q, np.argsort(t_or)
-    t_or = t_or.copy()
-    t_or[raised] = np.interp(floor[raised], np.r_[q[order], 1], np.r_[t_or[order], 1])
-    return t_or, np.maximum(q, floor)
+    floor = np.maximum(features.suspect * features.bh_q, features.p / 10)[order]
+    raised = np.flatnonzero(floor > q)
+    t_or[raised] = np.interp(floor[raised], np.r_[q, 1], np.r_[t_or, 1])
+    placed = np.empty((2, len(order)))
+    placed[0, order], placed[1, order] = t_or, np.maximum(q, floor)
+    return placed[0], placed[1]
 
 
-def _training_sample(t: Floats) -> tuple[Rows, Floats]:
+def _training_sample(t: Floats) -> tuple[Rows, Floats, float]:
     """All the features, or a systematic sample in which those with a large T, which teach most, abound. Also
-    how many features each stands for. Their order does not depend on the input's."""
+    how many features each stands for, and the factor by which sampling raises the variance of what is learnt.
+    Their order does not depend on the input's."""
     order, wanted = np.argsort(np.abs(t)), max(SAMPLE_FEATURES, 30 * np.sqrt(len(t)))
     if len(t) <= wanted:
-        return order, np.ones(len(t))
-    appeal = (1 + t[order] ** 2).clip(max=8) ** 1.5
+        return order, np.ones(len(t)), 1.0
+    appeal = (1 + t[order] ** 2).clip(max=8)
+    appeal *= np.sqrt(appeal)
     # The chances are in proportion to the appeal, but for the features that this would make more than
     # certain.
     scale = ((wanted - np.arange(len(t))[::-1]) / np.cumsum(appeal)).max()
     chance = (appeal * scale).clip(max=1)
     taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
-    return order[taken], 1 / chance[taken]
+    return order[taken], 1 / chance[taken], float(np.average(1 / chance, weights=appeal**2))

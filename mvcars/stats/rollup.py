@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.stats.arrays import Floats, Mask, Rows, divide, reciprocal
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.moderation import moderated_variance
 
@@ -68,7 +68,7 @@ def roll_up(values: Floats, proteins: Grouping) -> RolledUp:
     total = proteins.sum(_robust(weights, values - response[:, None] - levels[proteins.parent]))
     # A protein's level is that of its mean peptide.
     typical = divide(proteins.sum(response * seen.any(1)), proteins.sum(seen.any(1).astype(float)))
-    return RolledUp(np.where(total > 0, levels + typical[:, None], np.nan), divide(np.ones(1), total))
+    return RolledUp(np.where(total > 0, levels + typical[:, None], np.nan), reciprocal(total))
 
 
 def _robust(weights: Floats, residuals: Floats) -> Floats:

@@ -93,7 +93,7 @@ def null_residuals(fit: Fit, variances: Variances, contrast: Floats) -> Floats:
     test = run_test(fit, replace(variances, scales=np.ones_like(variances.scales)), contrast)
     design, effect = fit.design, test.effect
     # The effect's influence is the direction in which it lies among the whitened values.
-    along = divide(effect.value, fit.overlap(effect, effect).sum(0))
+    along = divide(effect.value, fit.leverage(effect))
     left = along * fit.over_blocks(np.asarray, effect.influences)
     left += fit.residuals
     left /= np.sqrt(rough_variance(np.einsum("if,if->f", left, left), fit.df.sum(0) + test.rank))

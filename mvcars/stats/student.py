@@ -6,11 +6,22 @@ from scipy import special
 from mvcars.stats.arrays import Floats
 
 SMALLEST_P = 1e-300
+FEWEST_DF = 6
 
 
-def p_values(t: Floats, df: Floats) -> Floats:
-    """Two-sided."""
-    return 2 * special.stdtr(df, -np.abs(t))
+def p_and_z(t: Floats, df: Floats) -> tuple[Floats, Floats]:
+    """The two-sided p-values, and the normal scores that have them.
+
+    Hill's (1970) expansion gives p to a millionth of itself at a fifth of the cost, but for a far tail or
+    very few degrees of freedom. Those are computed exactly.
+    """
+    ratio, a = t * t / df, np.maximum(df, FEWEST_DF) - 0.5
+    y, b = a * np.log1p(ratio), 48 * a * a
+    z = (((((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y * y + 100 + b) + y + 3) / b + 1) * np.sqrt(y)
+    p, hard = 2 * special.ndtr(-z), np.flatnonzero((ratio > 1) | (df < FEWEST_DF))
+    p[hard] = 2 * special.stdtr(df[hard], -np.abs(t[hard]))
+    z[hard] = z_scores(np.abs(t[hard]), df[hard], p[hard])
+    return p, np.copysign(z, t)
 
 
 def z_scores(t: Floats, df: Floats, p: Floats) -> Floats:

@@ -6,10 +6,12 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
+from mvcars.model.design import Design
 from mvcars.stats import student
 from mvcars.stats.arrays import Floats, Mask, Rows, divide
+from mvcars.stats.batched import diagonals, invert
 from mvcars.stats.fit import Estimate, Fit
-from mvcars.stats.linear import Projection, invert
+from mvcars.stats.linear import Projection
 from mvcars.stats.moderation import Variances
 
 # A direction that a feature's values do not fix is given this variance, which takes it out of an F-test.
@@ -35,26 +37,30 @@ class Test:
     least: float  # the largest effect that the null allows
     joint: bool
 
-    @cached_property
+    @property
     def p(self) -> Floats:
-        return self.p_if_wider(1.0)
+        return self._p_and_t[0]
 
-    @cached_property
+    @property
     def t(self) -> Floats:
         """T. Under the null it is standard normal or, for an F-test, the size of a standard normal."""
-        beyond = (np.abs(self.effect.value) - self.least) / self.error
-        return np.copysign(student.z_scores(beyond, self.df, self.p), self.effect.value)
+        return self._p_and_t[1]
 
-    def p_if_wider(self, factor: float, some: Rows | slice = slice(None)) -> Floats:
-        """The p-values, with the standard errors multiplied."""
-        error, df = factor * self.error[some], self.df[some]
-        t = np.abs(self.effect.value[some]) / error
+    @cached_property
+    def _p_and_t(self) -> tuple[Floats, Floats]:
+        return self.if_wider(1.0)
+
+    def if_wider(self, factor: float, some: Rows | slice = slice(None)) -> tuple[Floats, Floats]:
+        """The p-values and T, with the standard errors multiplied."""
+        effect, error, df = self.effect.value[some], factor * self.error[some], self.df[some]
+        if not (self.joint or self.least):
+            return student.p_and_z(effect / error, df)
+        t, margin = np.abs(effect) / error, self.least / error
         if self.joint:
-            return special.fdtrc(self.rank[some], df, t**2 / self.rank[some])
-        if not self.least:
-            return student.p_values(t, df)
-        margin = self.least / error
-        return np.minimum(special.stdtr(df, margin - t) + special.stdtr(df, -margin - t), 1)
+            p = special.fdtrc(self.rank[some], df, t**2 / self.rank[some])
+        else:
+            p = np.minimum(special.stdtr(df, margin - t) + special.stdtr(df, -margin - t), 1)
+        return p, np.copysign(student.z_scores(t - margin, df, p), effect)
 
     def null_variance(self, variances: Variances) -> Floats:
         """The feature's variance with its effect counted as more residuals, which it is under the null.
@@ -89,10 +95,30 @@ def run_test(fit: Fit, variances: Variances, contrast: Floats, least: float = 0.
 def _departure(fit: Fit, scales: Floats, contrast: Floats) -> tuple[Floats, Floats]:
     """For estimates b with unscaled covariance V: the contrast whose value is √(b'V⁻¹b), and each stratum's
     part of the trace of V⁻¹V, which sums to the number of coefficients that the feature's values fix."""
+    design = fit.design
+    if design.blocks is None and design.matrix.shape[1] == design.groups:
+        return _departure_of_means(fit, scales, contrast)
     estimates = [(contrast @ fit.coefficients[:, part]) for part in fit.parts]
     solve = partial(_solve_block, contrast, fit.strata, scales)
     solved = fit.over_blocks(solve, fit.projections, estimates)
     return contrast.T @ solved[: len(contrast)], solved[len(contrast) :]
+
+
+def _departure_of_means(fit: Fit, scales: Floats, contrast: Floats) -> tuple[Floats, Floats]:
+    """With nothing but groups in the model, their means are independent. b'V⁻¹b is then the sum of squares
+    that is left when the null is fitted to them, and no matrix of the groups' size is needed."""
+    groups = len(scales)
+    allowed = np.linalg.svd(np.vstack([contrast, np.ones(groups)])).Vh[len(contrast) + 1 :]
+    null = Design(np.zeros(groups, np.intp), np.empty((groups, 0)), allowed.T)
+
+    def solve(block: Projection, part: slice) -> Floats:
+        projection = Projection(null, block.total / scales[:, None])
+        left = projection.fit(fit.coefficients[:, part])[1]
+        direction = divide(projection.root * left, np.sqrt((left**2).sum(0)))
+        return np.stack(np.broadcast_arrays(direction, projection.residual_df()))
+
+    direction, traces = fit.over_blocks(solve, fit.projections, fit.parts)
+    return direction, traces
 
 
 def _solve_block(
@@ -104,7 +130,7 @@ def _solve_block(
     # Features by coefficients by whitened rows, which is the order in which matmul stacks.
     influences, aliased = (np.ascontiguousarray(each.transpose(2, 0, 1)) for each in (influences, aliased))
     covariance = np.ascontiguousarray((influences @ influences.mT + UNKNOWN * aliased @ aliased.mT).T)
-    precision, _ = invert(covariance, np.einsum("iif->if", covariance).copy())
+    precision, _ = invert(covariance, diagonals(covariance))
     traces = strata @ (np.ascontiguousarray(precision.T) @ influences * influences).sum(1).T
     direction = np.einsum("ijf,jf->if", precision, b)
     direction = divide(direction, np.sqrt((direction * b).sum(0).clip(0)))

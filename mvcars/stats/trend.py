@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
-from mvcars.stats.arrays import Floats, quantiles
+from mvcars.stats.arrays import Floats, divide, quantiles
 from mvcars.stats.constants import FEATURES_PER_PART
 
 KNOTS = np.array([0.01, 0.3, 0.7, 0.99])
@@ -12,6 +13,8 @@ KNOTS = np.array([0.01, 0.3, 0.7, 0.99])
 RIDGE = 1e-8
 # Knots closer than this differ by rounding alone.
 SAME_KNOT = 1e-9
+# A limit on work, which grows with the square of the facts that are fitted together.
+MOST_FACTS = 8
 
 
 def ramps(values: Floats, knots: Floats) -> Floats:
@@ -36,14 +39,36 @@ def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -
     """Fitted values, and the parameters spent. Where a predictor is NaN it has a level of its own."""
     if not weights.any():
         return np.zeros(len(response)), 0
-    parts: list[Floats] = [np.ones((1, len(response)))]
-    for values in predictors[: int(np.count_nonzero(weights)) // FEATURES_PER_PART]:
-        rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
-        if unknown.any():
-            rising = np.vstack([np.where(unknown, 0, rising), unknown])
-        parts.append(rising)
-    basis = np.concatenate(parts)
+    used = predictors[: int(np.count_nonzero(weights)) // FEATURES_PER_PART]
+    basis = np.concatenate([np.ones((1, len(response))), *map(_basis, used)])
     weighted = basis * weights
     gram = weighted @ basis.T
     gram[1:, 1:] += RIDGE * gram[0, 0] * np.eye(len(gram) - 1)
     return np.linalg.solve(gram, weighted @ response) @ basis, len(basis)
+
+
+def most_telling(facts: dict[str, Floats], weights: Floats, *responses: Floats) -> dict[str, Floats]:
+    """All the facts if they are few, and else those whose own trends explain most of the responses.
+
+    The best of many useless facts would look useful, so each must pass a chi-square test at 5% for them all.
+    """
+    if len(facts) <= MOST_FACTS:
+        return facts
+    count, found = np.count_nonzero(weights), []
+    for name, values in facts.items() if count >= FEATURES_PER_PART else ():
+        explained, df = 0.0, 0
+        for response in responses:
+            trend, parameters = fit_trend(response, weights, [values])
+            mean = np.average(response, weights=weights)
+            explained += count * float(
+                divide(weights @ (trend - mean) ** 2, weights @ (response - mean) ** 2)
+            )
+            df += parameters - 1
+        if df and special.chdtrc(df, explained) < 0.05 / len(facts):
+            found.append((df - explained, name))
+    return {name: facts[name] for _, name in sorted(found)[:MOST_FACTS]}
+
+
+def _basis(values: Floats) -> Floats:
+    rising, unknown = ramps(values, knots_at(values, KNOTS)), np.isnan(values)
+    return np.vstack([np.where(unknown, 0, rising), unknown]) if unknown.any() else rising

@@ -102,3 +102,14 @@ def test_the_other_groups_serve_as_auxiliaries_and_are_independent_of_a_null_t()
     assert table["discovery"][:600].sum() > 2 * (table["bh_q_value"][:600] <= 0.05).sum()
     assert table["discovery"][600:].sum() < 0.07 * table["discovery"].sum()
     assert table[600:][["V1", "V2"]].abs().corrwith(table["T"][600:].abs()).abs().max() < 0.04
+
+
+def test_one_telling_fact_among_a_hundred_helps_and_the_others_change_nothing():
+    study = simulate.draw(simulate.Setting(features=2000, sizes=(5, 5), effect=3.5, coupling=0), 0)
+    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(2000, 100)), study.truth.index).add_prefix("x")
+    plain, useless, helped = (
+        mvcars.analyze(**study.arguments, feature_data=facts)
+        for facts in (None, noise, noise.assign(x77=noise["x77"] + 3 * study.truth))
+    )
+    assert useless.table["q_value"].equals(plain.table["q_value"])
+    assert helped.summary["discoveries"] > 1.3 * plain.summary["discoveries"]
