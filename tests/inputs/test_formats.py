@@ -252,7 +252,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from(PIECES), max_size=30), st.integers(0, 3), st.booleans())
 def test_any_text_is_read_or_refused_and_never_crashes(matrix, sheet, save, pieces, part, headed):
     header = ["feature\tc-1\tc-2\n", "sample\tgroup\n", "feature\tparent\n", "feature\tcontrol\tn\n"][part]

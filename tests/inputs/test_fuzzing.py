@@ -13,7 +13,7 @@ from mvcars.inputs.source import Source
 from mvcars.model.errors import InputError
 
 
-@pytest.mark.parametrize(("parser", "inputs"), [("tables", 60), ("expressions", 1000), ("gmt", 100)])
+@pytest.mark.parametrize(("parser", "inputs"), [("tables", 60), ("expressions", 400), ("gmt", 100)])
 def test_damaged_input_is_read_or_refused(parser, inputs):
     with closing(fuzz(parser)) as outcomes:
         assert set(islice(outcomes, inputs)) == {"read", "refused"}

@@ -105,6 +105,13 @@ LAYOUTS = {
         ),
         ("Proline", "peptides", "P0_2", "A"),
     ),
+    "Spectronaut's sites without their key": (
+        lambda v: table(
+            {"PTM.ProteinId": "B", "PTM.SiteAA": "S", "PTM.SiteLocation": range(120), "PTM.Multiplicity": 2},
+            ("[1] {}.raw.PTM.Quantity", v),
+        ),
+        ("Spectronaut", "sites", "B_S0_M2", "B"),
+    ),
     "Spectronaut's sites": (
         lambda v: table(
             {"PG.ProteinGroups": "A;B", "PTM.ProteinId": "B", "PTM.CollapseKey": IDS, "PTM.SiteLocation": 7},
@@ -135,6 +142,8 @@ def test_silac_channels_can_be_the_samples(linear, matrix):
     channels = pd.DataFrame({"condition": [*"aaabbb"]}, [f"{c} {e}" for c in "LH" for e in light])
     dataset = read_dataset(table({"Protein IDs": IDS}, *blocks), channels)
     np.testing.assert_allclose(dataset.primary.values, matrix)
+    only_light = read_dataset(table({"Protein IDs": IDS}, *blocks), channels[:3])
+    np.testing.assert_allclose(only_light.primary.values, matrix.iloc[:, :3])
 
 
 def test_silac_ratios_are_not_summed_or_taken_for_logs(linear, matrix, sheet, refusal):
@@ -142,6 +151,31 @@ def test_silac_ratios_are_not_summed_or_taken_for_logs(linear, matrix, sheet, re
     ratios = matrix.reset_index(drop=True).fillna(22) / 6
     dataset = read_dataset(table({"Protein IDs": IDS}, ("Ratio H/L {}", ratios)), sheet)
     np.testing.assert_allclose(dataset.primary.values, np.log2(ratios))
+
+
+def test_an_unknown_programs_sites_keep_their_residue_and_position(linear, sheet, save):
+    sites = {"Protein": np.repeat(IDS[:40], 3), "Residue": "T", "Position": range(120)}
+    dataset = read_dataset(save(tsv(table(sites, ("{}", linear)))), sheet, {"proteins": linear.set_axis(IDS)})
+    assert list(dataset.primary.features[2:4]) == ["P0_T2", "P1_T3"]
+    assert list(dataset.auxiliaries["proteins"].parent_rows[2:4]) == [0, 1]
+    assert dataset.understood["warnings"] == []
+
+
+def test_maxquants_experimental_design_is_a_sheet(linear, sheet):
+    design = pd.concat([sheet.assign(Name=sheet.index + f"_{n}", Fraction=n) for n in (1, 2)])
+    design = design.rename_axis("Experiment").reset_index()
+    dataset = read_dataset(table({"Protein IDs": IDS}, ("LFQ intensity {}", linear)), design)
+    assert dataset.sheet.to_dict() == sheet.to_dict()
+
+
+def test_a_channel_that_is_in_two_plexes_is_ambiguous(linear, sheet, refusal):
+    frame = table({"Accession": IDS}, *((f"Abundance: F{n}: {{}}, Sample", linear) for n in (1, 2)))
+    assert "ambiguous: 'Abundance: F1: c-1, Sample', 'Abundance: F2" in refusal(read_dataset, frame, sheet)
+
+
+def test_a_spectronaut_report_with_no_known_id_is_refused_by_name(sheet, refusal):
+    report = pd.DataFrame({"R.FileName": "c-1", "EG.StrippedSequence": IDS, "FG.Quantity": 500.5})
+    assert "Export it with EG.PrecursorId" in refusal(read_dataset, report, sheet)
 
 
 def test_fragpipes_totals_are_no_samples(linear, matrix, sheet):

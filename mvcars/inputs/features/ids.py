@@ -64,17 +64,20 @@ def names_features(heading: str) -> bool:
 
 def name_rows(table: Table, header: list[str], export: Export | None, findings: Findings) -> Naming:
     """`header` is the table's, but blank for each column of values."""
+    found = [locate(header, heading) for _, heading, _ in template((export or common()).id)]
+    id_columns = [at for at in found if at is not None]
     if export:
-        found = (locate(header, heading) for _, heading, _ in template(export.id))
-        id_columns = [at for at in found if at is not None]
         ids = filled(table, export.id)
         if (distinct := locate(header, export.distinct)) is not None:
             ambiguous = mask(pc.is_in(ids, from_strings(repeated(ids))))
             further = table.text(distinct)
             ids = pc.if_else(is_empty(ids), further, pc.if_else(ambiguous, joined(ids, "_", further), ids))
     else:
-        id_columns = [_id_column(table, [at for at, name in enumerate(header) if name == table.header[at]])]
-        ids = table.text(id_columns[0])
+        first = _id_column(table, [at for at, name in enumerate(header) if name == table.header[at]])
+        ids = table.text(first)
+        of_sites = not table.indexed and None not in found and first not in found and repeated(ids)
+        id_columns = [first, *id_columns] if of_sites else [first]
+        ids = joined(ids, filled(table, common().id)) if of_sites else ids
     check_ids(table, ids, "feature", findings)
 
     whole_id = id_columns if len(id_columns) == 1 else ()

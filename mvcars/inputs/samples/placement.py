@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from mvcars.inputs.exports.arrange import Arranged
 from mvcars.inputs.exports.catalogue import ColumnSets, asked_for
@@ -83,7 +84,7 @@ def select_samples(
             unclear.append((ids, found))
     # Controls are often repeated, and do no harm unless a job uses them. Most samples are not controls.
     if unclear or (repeated and len(repeated) >= len(columns)):
-        raise InputError(*_ambiguities(table, match))
+        raise InputError(*_ambiguities(table, match, not matrix.column_sets[0]))
     if not columns:
         if table.flipped:
             limits.check("samples", table.height, table.name)
@@ -124,11 +125,10 @@ def _select(matrix: Arranged, samples: list[str], quantity: str | None) -> Place
         whole = {at: header[at] for at in sets[label]}
         return max(match_columns(sets[label], samples), match_columns(whole, samples), key=len)
 
-    def merit(label: str) -> tuple[bool, int]:
-        # The samples `L 1` and `H 1` are SILAC's channels, though `Ratio H/L 1` holds one of those names.
-        return not set(samples).isdisjoint(header[at] for at in sets[label]), len(matched(label))
-
-    label = asked_for(sets, quantity) or max(sets, key=merit)
+    # The bare names come before the words of the headings, since `Ratio H/L 1` is not the sample `L 1`.
+    spelt_out = (label for label in sets if not set(samples).isdisjoint(header[at] for at in sets[label]))
+    bare = (label for label in sets if match_columns(sets[label], samples))
+    label = asked_for(sets, quantity) or next(chain(spelt_out, bare, filter(matched, sets), sets))
     return Placement(matched(label), sets.pop(label).keys(), label, sets)
 
 
@@ -172,8 +172,9 @@ def _turn(table: Table, sheet: Sheet) -> Table:
     return table.transposed()
 
 
-def _ambiguities(table: Table, match: Match) -> list[Fault]:
-    if len(sets := [label for label, columns in match.sets.items() if len(set(columns.values())) > 1]) > 1:
+def _ambiguities(table: Table, match: Match, quantity_is_open: bool) -> list[Fault]:
+    sets = [label for label, columns in match.sets.items() if len(set(columns.values())) > 1]
+    if quantity_is_open and len(sets) > 1:
         fix = f"Set quantity to the one to read: {listed(sets, CHOICES)}; or give the sheet the whole names."
         return [Fault("Each sample's id is in several columns.", fix, table.name, "option quantity")]
     noun = "row" if table.flipped else "column"

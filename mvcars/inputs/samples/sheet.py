@@ -97,7 +97,9 @@ def read_sheet(table: Table, id_column: int, findings: Findings) -> Sheet:
     disputed: dict[str, list[str]] = defaultdict(list)
     for heading, column in cells.items():
         differing = _differing(rows, column)
-        if differing and (runs or _OF_A_RUN.fullmatch(squeezed(heading))):
+        # MaxQuant's experimental design has each fraction's file under `Name`.
+        names_files = squeezed(heading) == "name" and find_heading(cells, FRACTION_HEADINGS) is not None
+        if differing and (runs or names_files or _OF_A_RUN.fullmatch(squeezed(heading))):
             if not runs:
                 findings.warnings.append(
                     f"{table.name}: {quoted(heading)} tells a sample's rows apart, and was left out."
