@@ -130,8 +130,10 @@ async def create_dataset(caller: Calling, idempotency_key: IdempotencyKey = None
 
 @router.get("", response_model=Listing[DatasetDocument], responses=keyed_problems())
 async def list_datasets(caller: Calling, paging: Paged) -> Response:
-    records, following = await caller.page(DatasetRecord, paging)
-    return answer(listing_json([dataset_json(record, caller.base_url) for record in records], following))
+    records, cursor = await caller.page(DatasetRecord, paging)
+    return answer(
+        listing_json([dataset_json(record, caller.base_url) for record in records], caller.next_page(cursor))
+    )
 
 
 @router.get("/{dataset_id}", response_model=DatasetDocument, responses=keyed_problems("not_found"))

@@ -105,8 +105,10 @@ async def list_jobs(
     state: State | None = None,
     dataset_id: Annotated[str | None, Query(max_length=200)] = None,
 ) -> Response:
-    records, following = await caller.page(JobRecord, paging, state=state, dataset=dataset_id)
-    return answer(listing_json([job_json(record, caller.base_url) for record in records], following))
+    records, cursor = await caller.page(JobRecord, paging, state=state, dataset=dataset_id)
+    return answer(
+        listing_json([job_json(record, caller.base_url) for record in records], caller.next_page(cursor))
+    )
 
 
 @router.get(

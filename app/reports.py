@@ -27,6 +27,7 @@ LINK_PROBLEMS = (
     "bad_link",
     "not_found",
     "too_large",
+    "rate_limit",
     "invalid_input",
     "internal",
     "unavailable",
@@ -124,6 +125,7 @@ async def _linked_job(caller: Caller, job_id: str, expires: str, key_id: str, si
         raise Problem("not_found", "The report has been deleted.") from None
     if not (await keys.by_id(key_id) if key_id else await keys.unkeyed_links_hold(job.project)):
         raise Problem("bad_link", f"The link was withdrawn with the key that made it. {again}")
+    await caller.act_for(job.project)
     return job
 
 

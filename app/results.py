@@ -78,9 +78,7 @@ async def render(
     async with service.scratch.folder() as folder:
         path = folder / "answer"
         try:
-            headers = await caller.run(
-                pool, rendering.render, path, job, comparison, writer, *arguments, project=job.project
-            )
+            headers = await caller.run(pool, rendering.render, path, job, comparison, writer, *arguments)
         except MissingFile:
             await service.records.get(JobRecord, job.project, job.id)  # not found, if it was just deleted
             raise

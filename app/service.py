@@ -11,6 +11,7 @@ from limits.aio.strategies import FixedWindowRateLimiter
 from redis.exceptions import RedisError
 
 from app.http.metrics import Metrics
+from app.http.pace import Pace
 from app.webhooks import Webhooks
 from app.work.pool import Pool
 from app.work.scratch import Scratch
@@ -27,9 +28,8 @@ from mvcars.jobs.settings import Settings
 from mvcars.jobs.store import open_store
 from mvcars.jobs.wakeups import celery_app, wake
 
+# Each body that is being received holds up to a megabyte of memory.
 BODIES_AT_ONCE = 64
-# A poll waits for whatever else this process has in hand, so it takes up few records at once.
-LOOKUPS_AT_ONCE = 3
 
 
 class Service:
@@ -51,9 +51,8 @@ class Service:
         self.readers, self.writers, self.clerks = self._pools = [
             Pool(settings, self.scratch) for _ in range(3)
         ]
-        # What is left to this process is to copy bodies and records. Projects take turns at that too.
-        self.bodies, self.lookups = Turns(BODIES_AT_ONCE), Turns(LOOKUPS_AT_ONCE)
-        self.bulky: set[str] = set()  # the projects that have read a large record
+        self.bodies = Turns(BODIES_AT_ONCE)
+        self.pace = Pace()
         self._first_key = settings.first_key()
         self._installation: Installation | None = None
         self._celery = celery_app(settings.redis)

@@ -1,7 +1,6 @@
 """Who is calling, and the parameters that several routes share."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, NoReturn, TypeVar
 
@@ -22,7 +21,6 @@ R = TypeVar("R", bound=Record)
 
 # Whole numbers up to here are exact in Redis's scores.
 MAX_CURSOR = 10**14 - 1
-BULKY_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Paging:
 
 @dataclass(frozen=True)
 class Caller:
-    """A request, with the key that `admit` has accepted for it."""
+    """A request, and the project for which it acts."""
 
     request: Request
 
@@ -48,27 +46,31 @@ class Caller:
 
     @property
     def project(self) -> str:
-        return self.key.project
+        return self.request.state.project
 
     @property
     def base_url(self) -> str:
         return (self.service.settings.public_url or str(self.request.base_url)).rstrip("/")
 
+    async def act_for(self, project: str) -> None:
+        """From here on, all that the request reads, receives and sends is at this project's pace."""
+        bind_contextvars(project=project)
+        self.request.state.project = project
+        if not await self.service.within_rate(project):
+            raise Problem("rate_limit")
+        await self.service.pace.begin(project)
+
     async def get(self, kind: type[R], record_id: str) -> R:
-        """Polls of small records share round trips to Redis. A project with large ones takes turns."""
-        service, project = self.service, self.project
-        async with service.lookups.turn(project) if project in service.bulky else nullcontext():
-            record = await service.records.get(kind, project, record_id)
-        if sum(len(value) for value in vars(record).values() if isinstance(value, str)) > BULKY_BYTES:
-            service.bulky.add(project)
+        record = await self.service.records.get(kind, self.project, record_id)
+        self._charge([record])
         return noted(record)
 
-    async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any, project: str = "") -> T:
+    async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any) -> T:
         """Run `function(context, *arguments)` in a capped process, which is stopped if the caller goes.
 
-        Whatever is wanted of the body must have been read. `project` is for a caller that has no key.
+        Whatever is wanted of the body must have been read.
         """
-        return await first_of(pool.call(project or self.project, function, *arguments), self._departure())
+        return await first_of(pool.call(self.project, function, *arguments), self._departure())
 
     async def _departure(self) -> NoReturn:
         while (await self.request.receive())["type"] != "http.disconnect":
@@ -90,25 +92,32 @@ class Caller:
         url = self.request.url.include_query_params(**changes)
         return f"{self.base_url}{url.path}?{url.query}"
 
-    async def page(self, kind: type[R], paging: Paging, **filters: str | None) -> tuple[list[R], str | None]:
+    async def page(self, kind: type[R], paging: Paging, **filters: str | None) -> tuple[list[R], int | None]:
+        """The records, and the cursor of the next page."""
         wanted = [f"{name}:{value}" for name, value in filters.items() if value is not None]
         wanted += [f"tag:{tag}" for tag in paging.tags]
-        async with self.service.lookups.turn(self.project):
-            records, cursor = await self.service.records.page(
-                kind, self.project, wanted, paging.limit, paging.cursor
-            )
-        return records, self.same_call(cursor=cursor) if cursor else None
+        await self.service.pace.wait(self.project)
+        records, cursor = await self.service.records.page(
+            kind, self.project, wanted, paging.limit, paging.cursor
+        )
+        self._charge(records)
+        return records, cursor
+
+    def next_page(self, cursor: int | None) -> str | None:
+        return self.same_call(cursor=cursor) if cursor else None
+
+    def _charge(self, records: Sequence[Record]) -> None:
+        texts = (value for record in records for value in vars(record).values() if isinstance(value, str))
+        self.service.pace.charge(self.project, sum(map(len, texts)))
 
 
 async def admit(request: Request, key: ApiKey | None) -> Caller:
-    """Let a request act for a key's project, if there is a key and the project is within its rate."""
+    """Let a request act for a key's project, if there is a key."""
     if key is None:
         raise Problem("unauthorized")
-    bind_contextvars(project=key.project)
     request.state.key = key
     caller = Caller(request)
-    if not await caller.service.within_rate(key.project):
-        raise Problem("rate_limit")
+    await caller.act_for(key.project)
     return caller
 
 

@@ -12,6 +12,7 @@ from structlog.contextvars import bind_contextvars, clear_contextvars
 
 from app.http.bodies import BodyLimit
 from app.http.caller import admit
+from app.http.pace import Pace
 from app.http.problems import Problem, explain
 from app.service import Service
 from mvcars.jobs.api_keys import ApiKey
@@ -70,7 +71,7 @@ class Observed:
 
 
 class Gate:
-    """Lets a /v1 call in only with a key, and any request only with a body within its limit."""
+    """Lets a /v1 call in only with a key, and bodies only within their limit and their project's pace."""
 
     def __init__(self, app: ASGIApp, service: Service) -> None:
         self._app = app
@@ -82,7 +83,7 @@ class Gate:
             if scope["path"].startswith("/v1/"):
                 await admit(request, await self._key(request.headers))
             request.state.body_limit = SMALL_BODY
-            receive = _limited(receive, request)
+            receive, send = _paced(_limited(receive, request), send, request, self._service.pace)
         await self._app(scope, receive, send)
 
     async def _key(self, headers: Headers) -> ApiKey | None:
@@ -112,3 +113,23 @@ def _limited(receive: Receive, request: Request) -> Receive:
         return message
 
     return receive_within_limit
+
+
+def _paced(receive: Receive, send: Send, request: Request, pace: Pace) -> tuple[Receive, Send]:
+    """The project is looked up for each piece of a body, since a page learns it only in its route."""
+
+    async def passed(message: Message) -> Message:
+        if project := getattr(request.state, "project", None):
+            pace.charge(project, len(message.get("body", b"")))
+            if message.get("more_body"):
+                await pace.wait(project)
+        return message
+
+    async def receive_at_pace() -> Message:
+        return await passed(await receive())
+
+    async def send_at_pace(message: Message) -> None:
+        await send(message)
+        await passed(message)
+
+    return receive_at_pace, send_at_pace

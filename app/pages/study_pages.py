@@ -42,7 +42,9 @@ async def studies_page(
 async def study_page(visitor: Visitor, dataset_id: str, cursor: Cursor = None) -> Response:
     dataset = await visitor.get(DatasetRecord, dataset_id)
     jobs, older = await visitor.page(JobRecord, Paging(limit=PAGE_SIZE, cursor=cursor), dataset=dataset.id)
-    return await record_page(visitor, "study.html", dataset=dataset, jobs=jobs, older=older)
+    return await record_page(
+        visitor, "study.html", dataset=dataset, jobs=jobs, older=visitor.next_page(older)
+    )
 
 
 @router.get("/studies/{dataset_id}/sheet")
@@ -89,14 +91,10 @@ async def _search(
     visitor: Caller, words: list[str], cursor: int | None
 ) -> tuple[list[DatasetRecord], int | None]:
     """The newest studies that match, and the cursor from which to go on."""
-    service = visitor.service
     found: list[DatasetRecord] = []
     for _ in range(SEARCHED_PAGES):
-        async with service.lookups.turn(visitor.project):
-            records, cursor = await service.records.page(
-                DatasetRecord, visitor.project, [], PAGE_SIZE, cursor
-            )
-        found += compress(records, await visitor.run(service.clerks, matches, records, words))
+        records, cursor = await visitor.page(DatasetRecord, Paging(limit=PAGE_SIZE, cursor=cursor))
+        found += compress(records, await visitor.run(visitor.service.clerks, matches, records, words))
         if cursor is None or len(found) >= PAGE_SIZE:
             break
     return found, cursor

@@ -2,8 +2,10 @@
 
 import asyncio
 import socket
+import time
 from contextlib import ExitStack
 
+from app.http.pace import BURST_BYTES, SHARED_RATE, Pace
 from app.work.turns import Turns
 from benchmarks.service.stack import is_alive, until
 
@@ -29,6 +31,27 @@ def test_a_backlog_leaves_a_place_free_and_freed_places_go_round():
     asyncio.run(crowd())
     assert served[3] == "c"
     assert "".join(sorted(served)) == "aaaaabbccxyz"
+
+
+def test_a_project_waits_for_what_it_has_used_and_nobody_else_does():
+    async def crowd():
+        pace = Pace()
+        await pace.begin("greedy")
+        pace.charge("greedy", 10**12)
+        backlog = asyncio.create_task(pace.begin("greedy"))
+        for _ in range(20):
+            await pace.begin("modest")
+        assert backlog.cancel()
+
+    asyncio.run(crowd())
+
+
+def test_a_shared_api_takes_an_upload_no_faster_than_its_rate(service, new_project, lab):
+    new_project(service).ids("/v1/jobs")
+    size, started = 50 * BURST_BYTES, time.monotonic()
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert lab.http.post("/v1/datasets", content=bytes(size), headers=headers).status_code == 400
+    assert time.monotonic() - started > (size - 2 * BURST_BYTES) / SHARED_RATE
 
 
 def test_hung_downloads_hold_up_no_other_project_and_stop_when_their_callers_go(service, new_project, files):
