@@ -1,6 +1,5 @@
 """Running the API under uvicorn."""
 
-import gc
 import math
 import socket
 
@@ -33,7 +32,6 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        gc.freeze()  # a full collection of all that was imported would pause every poll
         log.info("api_listening", host=self.config.host, port=self.config.port)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

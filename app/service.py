@@ -13,6 +13,7 @@ from redis.exceptions import RedisError
 from app.http.metrics import Metrics
 from app.http.pace import Pace
 from app.webhooks import Webhooks
+from app.work.forker import Forker
 from app.work.pool import Pool
 from app.work.scratch import Scratch
 from app.work.turns import Turns
@@ -34,6 +35,7 @@ BODIES_AT_ONCE = 64
 
 class Service:
     def __init__(self, settings: Settings) -> None:
+        forker = Forker()
         self.settings = settings
         self.database = Database(settings.redis)
         self.store = open_store(settings.store, settings.min_free_bytes)
@@ -49,7 +51,7 @@ class Service:
         self.scratch = Scratch(settings.data_dir / "scratch")
         # Apart, so that downloads do not queue behind uploads, nor plans and scores behind either.
         self.readers, self.writers, self.clerks = self._pools = [
-            Pool(settings, self.scratch) for _ in range(3)
+            Pool(settings, forker, self.scratch) for _ in range(3)
         ]
         self.bodies = Turns(BODIES_AT_ONCE)
         self.pace = Pace()

@@ -9,7 +9,7 @@ from typing import Any
 from redis.exceptions import RedisError
 from structlog.contextvars import bound_contextvars
 
-from mvcars.jobs.child import Caps, Child
+from mvcars.jobs.child import Caps, Child, launcher
 from mvcars.jobs.database import Database
 from mvcars.jobs.leases import Leases
 from mvcars.jobs.records import Records
@@ -31,7 +31,7 @@ class Slot:
         self._spare = spare
         self._stop_by = math.inf
         caps = Caps("job", settings.job_seconds, settings.job_memory_bytes)
-        self._child = Child(settings, start_method, caps)
+        self._child = Child(settings, launcher(start_method), caps)
         if not spare:
             self._child.start()
         self._runner = asyncio.Runner()

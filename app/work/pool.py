@@ -1,12 +1,11 @@
 """The capped processes that read, plan and render for the API."""
 
 import asyncio
-import multiprocessing
-import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
+from app.work.forker import Forker
 from app.work.scratch import Scratch
 from app.work.turns import Turns
 from mvcars.jobs.cancelling import to_the_end
@@ -20,13 +19,9 @@ PROCESSES = 3
 
 
 class Pool:
-    def __init__(self, settings: Settings, scratch: Scratch) -> None:
-        # They fork from a server that has done the slow imports. It starts with `python -c`, which
-        # would otherwise take a user's app.py in the working directory for this package.
-        os.environ["PYTHONSAFEPATH"] = "1"
-        multiprocessing.set_forkserver_preload(["app.factory"])
+    def __init__(self, settings: Settings, forker: Forker, scratch: Scratch) -> None:
         caps = Caps("request", settings.request_seconds, settings.request_memory_bytes)
-        self._children = [Child(settings, "forkserver", caps, scratch.new_name()) for _ in range(PROCESSES)]
+        self._children = [Child(settings, forker.launch, caps, scratch.new_name()) for _ in range(PROCESSES)]
         self._idle = list(self._children)  # the last one used is the warmest
         self._turns = Turns(PROCESSES)
 

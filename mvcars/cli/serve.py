@@ -1,7 +1,10 @@
 """`mvcars serve`, `mvcars api` and `mvcars worker`."""
 
+import gc
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -25,7 +28,6 @@ Workers = Annotated[int | None, typer.Option(help="Jobs to run at once.", show_d
 
 def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, workers: Workers = None) -> None:
     """Start the API, the workers and Redis together."""
-    from mvcars.cli.sign_in_link import announce_link
     from mvcars.cli.supervisor import Supervisor
 
     with terminal.exit_on_error():
@@ -33,6 +35,8 @@ def serve(host: Host = None, port: Port = None, data_dir: DataDir = None, worker
         supervisor = Supervisor(settings)
         supervisor.stop_on_signals()
         with supervisor:
+            from mvcars.cli.sign_in_link import announce_link  # while the parts start
+
             if supervisor.wait_until_ready():
                 elsewhere = f" --data-dir {shlex.quote(str(settings.data_dir))}" if data_dir else ""
                 terminal.say(
@@ -49,7 +53,8 @@ def api(host: Host = None, port: Port = None, data_dir: DataDir = None) -> None:
     """Start the API alone, given MVCARS_REDIS_URL."""
     with terminal.exit_on_error():
         settings = _prepare(host=host, port=port, data_dir=data_dir)
-        from app.server import Server
+        with _importing():
+            from app.server import Server
 
         Server(settings).run()
 
@@ -58,7 +63,8 @@ def worker(data_dir: DataDir = None, workers: Workers = None) -> None:
     """Start a worker alone, given MVCARS_REDIS_URL."""
     with terminal.exit_on_error():
         settings = _prepare(data_dir=data_dir, workers=workers)
-        from worker.tasks import run_worker
+        with _importing():
+            from worker.tasks import run_worker
 
         run_worker(settings)
 
@@ -72,3 +78,12 @@ def _prepare(**flags: Any) -> "Settings":
     settings = Settings.load(**flags)
     logs.configure(settings)
     return settings
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What is imported is never garbage. Collecting it would slow the start, and later pause every poll."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()

@@ -35,6 +35,8 @@ from mvcars.model.errors import InputError, MvcarsError
 
 T = TypeVar("T")
 Progress = Callable[[str, float], None]
+# Runs `target(line, *arguments)` in a new process, and returns that process.
+Launch = Callable[..., Any]
 
 # When the cores are all busy, a child gives way to the API and Redis. Once its call has used this much
 # CPU time it gives way to short calls too. That cannot be undone, so it is replaced afterwards.
@@ -84,16 +86,26 @@ class Context:
         self._line.sendall(LENGTH.pack(len(message)) + message)
 
 
+def launcher(start_method: str) -> Launch:
+    """One of multiprocessing's ways to start a process."""
+
+    def launch(target: Callable[..., None], *arguments: Any) -> Any:
+        context: Any = multiprocessing.get_context(start_method)
+        process = context.Process(target=target, args=arguments, daemon=True)
+        process.start()
+        return process
+
+    return launch
+
+
 class Child:
     """`temporary` is a folder for its temporary files, which are removed when it is killed."""
 
-    def __init__(
-        self, settings: Settings, start_method: str, caps: Caps, temporary: Path | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, launch: Launch, caps: Caps, temporary: Path | None = None) -> None:
         self._temporary = temporary
         self._settings = settings
         self._caps = caps
-        self._processes: Any = multiprocessing.get_context(start_method)
+        self._launch = launch
         self._process: Any = None
 
     @property
@@ -107,11 +119,8 @@ class Child:
         line, far_end = socket.socketpair()
         line.setblocking(False)
         far_end.setblocking(True)
-        process = self._processes.Process(
-            target=_serve, args=(self._settings, far_end, self._temporary), daemon=True
-        )
         with far_end:
-            process.start()
+            process = self._launch(_serve, far_end, self._settings, self._temporary)
         self._process, self._line, self._demoted = process, line, False
 
     async def kill(self) -> None:
@@ -191,7 +200,7 @@ class Child:
         return 0
 
 
-def _serve(settings: Settings, line: socket.socket, temporary: Path | None) -> None:
+def _serve(line: socket.socket, settings: Settings, temporary: Path | None) -> None:
     os.setpgid(0, 0)  # so that any program which a call starts is killed with it
     if temporary:
         temporary.mkdir(exist_ok=True)

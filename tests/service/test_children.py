@@ -12,7 +12,7 @@ import pytest
 from pydantic import ByteSize
 
 from benchmarks.service.stack import is_alive, until
-from mvcars.jobs.child import Caps, Child
+from mvcars.jobs.child import Caps, Child, launcher
 from mvcars.jobs.failures import PastCap
 from mvcars.jobs.settings import Settings
 
@@ -25,7 +25,7 @@ def test_a_call_past_its_memory_is_killed_with_the_programs_and_files_that_it_ma
 
     async def call():
         caps = Caps("job", 90, ByteSize(psutil.Process().memory_info().rss + 100_000_000))
-        child = Child(Settings(data_dir=tmp_path), "fork", caps, tmp_path / "temporary")
+        child = Child(Settings(data_dir=tmp_path), launcher("fork"), caps, tmp_path / "temporary")
         await child.call(sprawl, progress=lambda name, pid: started.append((name, psutil.Process(pid))))
 
     with pytest.raises(PastCap, match="MVCARS_JOB_MEMORY_BYTES"):
