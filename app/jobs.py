@@ -12,6 +12,7 @@ from app.http.documents import (
     JobDocument,
     JobRequest,
     Listing,
+    Pieces,
     WebhookSecret,
     answer,
     job_json,
@@ -141,7 +142,7 @@ async def get_webhook_secret(caller: Calling) -> WebhookSecret:
     return WebhookSecret(secret=await caller.service.keys.webhook_secret(caller.project))
 
 
-async def _when_ended(caller: Caller, job: JobRecord) -> str:
+async def _when_ended(caller: Caller, job: JobRecord) -> Pieces:
     """RFC 7240: several Prefer headers are one list, in which the first `wait` counts."""
     wait = WAIT.search(",".join(caller.request.headers.getlist("prefer")))
     seconds = min(int(wait[1]), MAX_WAIT_SECONDS) if wait else 0

@@ -16,7 +16,6 @@ from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.database import Database
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import JobRecord, WebhookState
-from mvcars.jobs.records import parse
 from mvcars.model.errors import Fault
 from mvcars.version import __version__
 
@@ -77,7 +76,7 @@ class Webhooks:
         free = AT_ONCE - under_way.total()
         passed = {project: True for project, count in under_way.items() if count >= free}
         pairs = free and await self._database.step("take_webhook", passed=passed, lease=LEASE_SECONDS)
-        return parse(JobRecord, pairs) if pairs else None
+        return JobRecord.parse(pairs) if pairs else None
 
     async def _deliver(self, client: httpx.AsyncClient, job: JobRecord) -> None:
         try:
@@ -101,7 +100,7 @@ class Webhooks:
         headers = {
             "webhook-id": message_id,
             "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": signer.sign(message_id, now, body),
+            "webhook-signature": signer.sign(message_id, now, body.decode()),
         }
         # Streamed, so that the receiver's body is never read.
         async with client.stream("POST", job.webhook, content=body, headers=headers) as response:

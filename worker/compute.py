@@ -10,7 +10,7 @@ from mvcars.jobs import scores
 from mvcars.jobs.child import Context
 from mvcars.jobs.leases import StoredResult
 from mvcars.jobs.libraries import Libraries
-from mvcars.jobs.models import JobRecord
+from mvcars.jobs.models import MAX_SUMMARY_BYTES, JobRecord, check_size
 from mvcars.jobs.records import dataset_file, result_file
 from mvcars.model.options import Options
 from mvcars.outputs.stored_result import dump_result
@@ -28,5 +28,7 @@ def compute(context: Context, job: JobRecord) -> StoredResult:
         lambda stage, share: context.progress(stage, share * ANALYSIS_SHARE),
     )
     context.progress("storing", ANALYSIS_SHARE)
+    summary = to_json(result.summary, inf_nan_mode="null")
+    check_size("The job's summary", len(summary), MAX_SUMMARY_BYTES)
     size = context.store.write(result_file(job), partial(dump_result, result))
-    return StoredResult(size, to_json(result.summary, inf_nan_mode="null"), scores.encode(result))
+    return StoredResult(size, summary, scores.encode(result))

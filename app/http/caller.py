@@ -62,7 +62,7 @@ class Caller:
 
     async def get(self, kind: type[R], record_id: str) -> R:
         record = await self.service.records.get(kind, self.project, record_id)
-        self._charge([record])
+        self.service.pace.charge(self.project, record.length)
         return noted(record)
 
     async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any) -> T:
@@ -100,15 +100,11 @@ class Caller:
         records, cursor = await self.service.records.page(
             kind, self.project, wanted, paging.limit, paging.cursor
         )
-        self._charge(records)
+        self.service.pace.charge(self.project, sum(record.length for record in records))
         return records, cursor
 
     def next_page(self, cursor: int | None) -> str | None:
         return self.same_call(cursor=cursor) if cursor else None
-
-    def _charge(self, records: Sequence[Record]) -> None:
-        texts = (value for record in records for value in vars(record).values() if isinstance(value, str))
-        self.service.pace.charge(self.project, sum(map(len, texts)))
 
 
 async def admit(request: Request, key: ApiKey | None) -> Caller:

@@ -1,5 +1,6 @@
 """The JSON that the API takes and gives."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
@@ -23,6 +24,8 @@ from mvcars.model.understood import Understood
 from mvcars.outputs.formats import FORMATS
 
 T = TypeVar("T")
+# A document's JSON, in pieces that are joined once, as it is sent.
+Pieces = list[bytes]
 
 REPORT = "html"
 TableFormat = StrEnum("TableFormat", list(FORMATS))  # type: ignore[misc]
@@ -201,13 +204,13 @@ def job_url(job: JobRecord, base_url: str) -> str:
     return f"{base_url}/v1/jobs/{job.id}"
 
 
-def dataset_json(dataset: DatasetRecord, base_url: str) -> str:
+def dataset_json(dataset: DatasetRecord, base_url: str) -> Pieces:
     links = {"self": dataset_url(dataset, base_url), "jobs": f"{base_url}/v1/jobs?dataset_id={dataset.id}"}
     values = vars(dataset) | {"stored_bytes": dataset.size, "links": links}
-    return _spliced(DatasetDocument, values, understood=dataset.understood_json)
+    return _spliced(DatasetDocument, values, understood=[dataset.understood_json])
 
 
-def job_json(job: JobRecord, base_url: str) -> str:
+def job_json(job: JobRecord, base_url: str) -> Pieces:
     here = job_url(job, base_url)
     links = {"self": here, "dataset": f"{base_url}/v1/datasets/{job.dataset_id}"}
     if job.state == "succeeded":
@@ -220,28 +223,34 @@ def job_json(job: JobRecord, base_url: str) -> str:
     )
     progress = Progress(stage=job.stage, share=job.share)
     values = vars(job) | {"webhook": delivery, "progress": progress, "attempts": job.attempt, "links": links}
-    return _spliced(JobDocument, values, options=job.options_json, summary=job.summary_json)
+    return _spliced(JobDocument, values, options=[job.options_json], summary=[job.summary_json])
 
 
-def event_json(job: JobRecord) -> str:
+def event_json(job: JobRecord) -> bytes:
     values = {"type": f"job.{job.state}", "timestamp": job.finished_at}
-    return _spliced(JobEvent, values, data=job_json(job, job.webhook_base_url))
+    return b"".join(_spliced(JobEvent, values, data=job_json(job, job.webhook_base_url)))
 
 
-def listing_json(items: list[str], following: str | None) -> str:
-    return _spliced(Listing, {"next": following}, items=f"[{','.join(items)}]")
+def listing_json(items: list[Pieces], following: str | None) -> Pieces:
+    return _spliced(Listing, {"next": following}, items=_enclosed(b"[", items, b"]"))
 
 
-def _spliced(document: type[BaseModel], values: dict[str, Any], **stored: str) -> str:
-    """A document's JSON. The members that grow with the input are JSON already, and are only copied."""
+def _spliced(document: type[BaseModel], values: dict[str, Any], **stored: Pieces) -> Pieces:
+    """The members that grow with the input are JSON already, and are never parsed."""
     members = (
-        f'"{name}":{stored.get(name) or to_json(values[name]).decode()}' for name in document.model_fields
+        [f'"{name}":'.encode(), *(stored.get(name) or [to_json(values[name])])]
+        for name in document.model_fields
     )
-    return f"{{{','.join(members)}}}"
+    return _enclosed(b"{", members, b"}")
 
 
-def answer(document: str, status: int = 200, location: str | None = None) -> Response:
-    return Response(document, status, {"Location": location} if location else None, "application/json")
+def _enclosed(opening: bytes, members: Iterable[Pieces], closing: bytes) -> Pieces:
+    return [opening, *[piece for member in members for piece in (b",", *member)][1:], closing]
+
+
+def answer(document: Pieces, status: int = 200, location: str | None = None) -> Response:
+    headers = {"Location": location} if location else None
+    return Response(b"".join(document), status, headers, "application/json")
 
 
 def binary(*media_types: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 # What is left to the API's own process is to copy bytes. A request takes about as long as copying this many.
-REQUEST_BYTES = 100_000
+REQUEST_BYTES = 200_000
 # Bytes a second for each project: about a gigabit link's while the API is shared, and ten times that if not.
 SHARED_RATE, LONE_RATE = 100e6, 1e9
 # The API counts as shared for this long after two projects have called in turn.
@@ -18,6 +18,7 @@ BURST_BYTES = 1_000_000
 @dataclass
 class _Account:
     paid_at: float = 0.0  # when its rate will have covered all that it has used
+    largest: int = 0  # of its recent charges
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -42,7 +43,10 @@ class Pace:
             self._shared_until = time.monotonic() + SHARED_SECONDS
         self._latest = project
         await self.wait(project)
-        self.charge(project, REQUEST_BYTES)
+        # Paying ahead keeps many large records from being read before the first of them is charged.
+        account = self._accounts[project]
+        self.charge(project, max(REQUEST_BYTES, account.largest))
+        account.largest //= 2
 
     async def wait(self, project: str) -> None:
         account = self._accounts[project]
@@ -52,4 +56,5 @@ class Pace:
 
     def charge(self, project: str, size: int) -> None:
         account = self._accounts[project]
+        account.largest = max(account.largest, size)
         account.paid_at = max(account.paid_at, time.monotonic()) + size / self._rate

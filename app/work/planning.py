@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from app.http.documents import JobRequest
 from app.http.problems import validation_fault
 from mvcars.design.plan import plan
-from mvcars.inputs.storage import load_outline
+from mvcars.inputs.storage import load_dataset, load_outline
 from mvcars.jobs.child import Context
+from mvcars.jobs.failures import MissingFile
 from mvcars.jobs.libraries import Libraries
-from mvcars.jobs.records import Retry, stored_outline
+from mvcars.jobs.records import Retry, dataset_file, stored_outline
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options
 
@@ -45,7 +46,14 @@ def read_job(context: Context, body: bytes, idempotency_key: str | None) -> Subm
 
 
 def with_outline(context: Context, dataset_id: str, function: Callable[..., T], *arguments: Any) -> T:
-    return function(load_outline(context.ask(stored_outline, dataset_id)), *arguments)
+    if stored := context.ask(stored_outline, dataset_id):
+        return function(load_outline(stored), *arguments)
+    try:
+        dataset = context.store.read(dataset_file(dataset_id), load_dataset)
+    except MissingFile:
+        context.ask(stored_outline, dataset_id)  # not found, if it was just deleted
+        raise
+    return function(dataset.outline, *arguments)
 
 
 def check_options(context: Context, dataset_id: str, options: Options, other_faults: list[Fault]) -> None:

@@ -16,11 +16,13 @@ T = TypeVar("T")
 
 # Two for any project, so that one long call holds up nobody, and one kept for a project that has neither.
 PROCESSES = 3
+# What a call returns passes through the API's memory. Results do not: they go through files.
+ANSWER_BYTES = 16_000_000
 
 
 class Pool:
     def __init__(self, settings: Settings, forker: Forker, scratch: Scratch) -> None:
-        caps = Caps("request", settings.request_seconds, settings.request_memory_bytes)
+        caps = Caps("request", settings.request_seconds, settings.request_memory_bytes, ANSWER_BYTES)
         self._children = [Child(settings, forker.launch, caps, scratch.new_name()) for _ in range(PROCESSES)]
         self._idle = list(self._children)  # the last one used is the warmest
         self._turns = Turns(PROCESSES)

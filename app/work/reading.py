@@ -17,7 +17,9 @@ from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
 from mvcars.inputs.storage import dump_dataset, dump_outline
 from mvcars.jobs.child import Context
+from mvcars.jobs.database import CHUNK_BYTES
 from mvcars.jobs.libraries import Libraries
+from mvcars.jobs.models import MAX_DATASET_BYTES, check_size
 from mvcars.jobs.records import StoredDataset, dataset_file
 from mvcars.jobs.store import disk_errors
 from mvcars.model.dataset import Dataset
@@ -66,6 +68,11 @@ def store_json(context: Context, dataset_id: str, path: Path) -> tuple[StoredDat
 
 
 def store_dataset(context: Context, dataset_id: str, dataset: Dataset) -> StoredDataset:
+    understood = to_json(dataset.understood, inf_nan_mode="null")
+    described = len(understood) + len(to_json(dataset.sheet.index.tolist()))
+    check_size("The description of the dataset and its samples", described, MAX_DATASET_BYTES)
     outline = dump_outline(dataset.outline)
     size = context.store.write(dataset_file(dataset_id), partial(dump_dataset, dataset))
-    return StoredDataset(dataset_id, size, to_json(dataset.understood, inf_nan_mode="null").decode(), outline)
+    return StoredDataset(
+        dataset_id, size, understood.decode(), outline if len(outline) <= CHUNK_BYTES else b""
+    )

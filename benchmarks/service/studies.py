@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from mvcars.analysis import analyze_dataset
 from mvcars.inputs.read import read_dataset
@@ -15,6 +17,8 @@ from mvcars.model.dataset import UNNAMED, Dataset
 from mvcars.model.options import Options
 from mvcars.model.result import Result
 from mvcars.outputs.tables import write_table
+
+BARE_TSV = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,13 @@ def as_tsv(table: pd.DataFrame) -> bytes:
 
 
 def write_study(
-    folder: Path, features: int, per_condition: int = 6, seed: int = 0, conditions: int = 2
+    folder: Path, features: int, per_condition: int = 6, seed: int = 0, conditions: int = 2, stem: str = "s"
 ) -> Files:
     """Two views of `control`, `treated` and perhaps `sham` samples. A tenth of the features change."""
     random = np.random.default_rng(seed)
     sheet = pd.DataFrame({"condition": np.repeat(["control", "treated", "sham"][:conditions], per_condition)})
-    sheet.index = pd.Index([f"s{number}" for number in sheet.index], name="sample")
-    ids = pd.Index([f"gene{number}" for number in range(features)], name="feature")
+    sheet.index = pd.Index([f"{stem}{number}" for number in sheet.index], name="sample")
+    ids = [f"gene{number}" for number in range(features)]
     effects = random.normal(0, 1.5, features) * (random.random(features) < 0.1)
     change = np.outer(effects, sheet["condition"] == "treated")
     folder.mkdir(parents=True, exist_ok=True)
@@ -58,5 +62,7 @@ def write_study(
     sheet.to_csv(files.samples, sep="\t")
     for path in (files.primary, files.auxiliary):
         values = random.normal(20, 2, (features, 1)) + change + random.normal(0, 0.5, change.shape)
-        pd.DataFrame(values.round(4), ids, sheet.index).to_csv(path, sep="\t")
+        with path.open("wb") as file:
+            file.write("\t".join(["feature", *sheet.index]).encode() + b"\n")
+            csv.write_csv(pa.table([ids, *values.round(4).T], ["feature", *sheet.index]), file, BARE_TSV)
     return files

@@ -4,6 +4,7 @@ Its parent keeps its own GIL free, and can end a call at any point by killing it
 """
 
 import asyncio
+import math
 import multiprocessing
 import os
 import pickle
@@ -56,6 +57,7 @@ class Caps:
     work: str
     seconds: float
     memory: ByteSize
+    answer_bytes: float = math.inf  # of what a call returns
 
 
 class Context:
@@ -158,7 +160,10 @@ class Child:
     async def _exchange(self, call: bytes, progress: Progress | None) -> tuple[str, Any]:
         await asyncio.get_running_loop().sock_sendall(self._line, call)
         while True:
-            kind, value = pickle.loads(await self._receive(*LENGTH.unpack(await self._receive(LENGTH.size))))
+            (size,) = LENGTH.unpack(await self._receive(LENGTH.size))
+            if size > (most := self._caps.answer_bytes):
+                raise PastCap("memory_limit", f"The answer is larger than the limit of {most:,} bytes.")
+            kind, value = pickle.loads(await self._receive(size))
             if kind != "progress":
                 return kind, value
             if progress:

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
@@ -22,6 +21,8 @@ OLDEST_REDIS = (6, 2)
 # Redis answers in milliseconds; past this it is taken to be down, and the caller is told so.
 TIMEOUT_SECONDS = 5
 CONNECTIONS = 32
+# Redis serves nobody else while it copies a value, so larger ones are split, or left to the store.
+CHUNK_BYTES = 1 << 20
 
 _STEPS = files(__package__) / "steps"
 _PARTS = ("common", "installation", "records", "deleting", "leases", "webhooks")
@@ -35,12 +36,6 @@ _SCRIPT = "\n".join(
 
 def key(*parts: object) -> str:
     return ":".join(map(str, ("mvcars", *parts)))
-
-
-def as_dict(pairs: Sequence[bytes]) -> dict[str, str]:
-    """A hash as a step returns it: names and values in turn."""
-    texts = [each.decode() for each in pairs]
-    return dict(zip(texts[::2], texts[1::2], strict=True))
 
 
 @dataclass(frozen=True)

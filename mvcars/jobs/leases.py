@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from mvcars.jobs.database import FORMAT_VERSION, Database, as_dict
+from mvcars.jobs.database import FORMAT_VERSION, Database
 from mvcars.jobs.models import JobError, JobRecord
-from mvcars.jobs.records import parse, result_file
+from mvcars.jobs.records import result_file
 from mvcars.jobs.scores import chunks
 
 MAX_LOSSES = 3
@@ -43,7 +43,7 @@ class Leases:
 
     async def claim(self, spare: bool = False) -> JobRecord | None:
         pairs = await self._database.step("claim", lease=self.seconds, spare=SPARE if spare else None)
-        return parse(JobRecord, pairs) if pairs else None
+        return JobRecord.parse(pairs) if pairs else None
 
     async def heartbeat(self, job: JobRecord, stage: str | None, share: float) -> bool:
         """Renew the lease. False if the job was canceled, deleted or handed to another worker."""
@@ -87,7 +87,7 @@ class Leases:
 
     async def census(self) -> Census:
         workers, webhooks, idle, queued, running, pairs = await self._database.step("census")
-        counts = {name: float(count) for name, count in as_dict(pairs).items()}
+        counts = {name.decode(): float(count) for name, count in zip(pairs[::2], pairs[1::2], strict=True)}
         return Census(workers, webhooks, idle, counts | {"queued": queued, "running": running})
 
     async def take_vanished(self) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 from pydantic_core import to_json
 from redis.exceptions import RedisError, ResponseError
 
-from mvcars.jobs.database import Database, as_dict, key
+from mvcars.jobs.database import Database, key
 from mvcars.jobs.failures import Refused, StoreError
 from mvcars.jobs.logs import log
 from mvcars.jobs.models import DatasetRecord, JobRecord, Record
@@ -45,7 +45,7 @@ class StoredDataset:
     id: str
     size: int
     understood: str
-    outline: bytes
+    outline: bytes  # empty if it is too large for Redis
 
 
 def dataset_file(dataset_id: str) -> str:
@@ -55,10 +55,6 @@ def dataset_file(dataset_id: str) -> str:
 def result_file(job: JobRecord) -> str:
     """Each attempt has its own, so that a late worker overwrites nothing."""
     return f"{JobRecord.kind}/{job.id}.{job.attempt}"
-
-
-def parse(kind: type[R], pairs: Sequence[bytes]) -> R:
-    return kind.model_validate(as_dict(pairs))
 
 
 async def stored_outline(database: Database, dataset_id: str) -> bytes:
@@ -87,7 +83,7 @@ class Records:
             raise Refused("not_found")
         if fields.get(b"dataset_id") in deleting:
             raise Refused("not_found")
-        return kind.model_validate({name.decode(): value.decode() for name, value in fields.items()})
+        return kind.parse(fields)
 
     async def page(
         self, kind: type[R], project: str, filters: list[str], limit: int, cursor: int | None
@@ -96,11 +92,11 @@ class Records:
         following, found = await self._database.step(
             "list", kind=kind.kind, project=project, filters=filters, limit=limit, cursor=cursor
         )
-        return [parse(kind, pairs) for pairs in found], int(following) if following else None
+        return [kind.parse(pairs) for pairs in found], int(following) if following else None
 
     async def earlier(self, kind: type[R], project: str, retry: Retry | None) -> R | None:
         pairs = retry and await self._database.step("earlier", kind=kind.kind, project=project, retry=retry)
-        return parse(kind, pairs) if pairs else None
+        return kind.parse(pairs) if pairs else None
 
     async def check_room(self, project: str) -> None:
         limit = self._settings.max_stored_bytes
@@ -162,10 +158,10 @@ class Records:
             max_bytes=self._settings.max_stored_bytes,
             max_queued=self._settings.max_queued_jobs,
         )
-        return parse(kind, pairs)
+        return kind.parse(pairs)
 
     async def cancel(self, job: JobRecord) -> JobRecord:
-        return parse(JobRecord, await self._database.step("cancel", project=job.project, id=job.id))
+        return JobRecord.parse(await self._database.step("cancel", project=job.project, id=job.id))
 
     async def delete(self, record: Record, spare_jobs: bool = False) -> None:
         """Delete all or, raising, nothing. `spare_jobs` leaves a dataset alone if it has any job."""

@@ -9,13 +9,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mvcars.jobs.database import Database, key
+from mvcars.jobs.database import CHUNK_BYTES, Database, key
 from mvcars.jobs.failures import Refused
 from mvcars.jobs.models import JobRecord
 from mvcars.model.result import Result, best_first
-
-# Redis serves nobody else while it copies a value.
-CHUNK_BYTES = 1 << 20
 
 
 def encode(result: Result) -> list[bytes]:

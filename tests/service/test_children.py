@@ -35,6 +35,22 @@ def test_a_call_past_its_memory_is_killed_with_the_programs_and_files_that_it_ma
     assert (name.startswith(str(tmp_path / "temporary")), list(tmp_path.iterdir())) == (True, [])
 
 
+def test_an_answer_past_its_size_is_never_read(tmp_path):
+    async def call():
+        child = Child(
+            Settings(data_dir=tmp_path), launcher("fork"), Caps("request", 90, ByteSize(10**11), 1000)
+        )
+        assert await child.call(zeros, 900) == bytes(900)
+        await child.call(zeros, 1001)
+
+    with pytest.raises(PastCap, match="limit of 1,000 bytes"):
+        asyncio.run(call())
+
+
+def zeros(context, count):
+    return bytes(count)
+
+
 def sprawl(context):
     program = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(200)"])
     context.progress(tempfile.mkstemp()[1], program.pid)

@@ -10,7 +10,7 @@ from benchmarks.service.stack import Stack
 from mvcars.jobs import scores
 from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.cancelling import cancel_all
-from mvcars.jobs.database import Database, key
+from mvcars.jobs.database import CHUNK_BYTES, Database, key
 from mvcars.jobs.failures import Incompatible, Refused
 from mvcars.jobs.leases import Leases, StoredResult
 from mvcars.jobs.models import DatasetRecord, JobRecord
@@ -82,7 +82,7 @@ def bench(server, tmp_path):
 def test_a_late_worker_cannot_overwrite_the_result(bench):
     bench.submit()
     late, current = bench.claim_and_expire(), bench.run(bench.leases.claim())
-    encoded = os.urandom(2 * scores.CHUNK_BYTES + 1)
+    encoded = os.urandom(2 * CHUNK_BYTES + 1)
     assert not bench.run(bench.leases.heartbeat(late, "stale", 0.5))
     for job, result, accepted in [
         (late, StoredResult(1, b'"late"', [b"late"]), False),

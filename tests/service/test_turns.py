@@ -104,3 +104,11 @@ def test_a_silent_receiver_delays_no_other_project(service, new_project, files, 
         backlog = [each["webhook"] for each in busy.http.get("/v1/jobs?limit=70").json()["items"]]
     assert any(delivery["attempts"] == 0 for delivery in backlog)
     busy.client.delete_dataset(plenty)
+
+
+def test_the_api_works_on_when_all_its_processes_are_killed(service, lab, files):
+    family = service.family("api")[1:]
+    for process in family:
+        process.kill()
+    until(lambda: not any(map(is_alive, family)))
+    assert lab.client.wait(lab.submit(lab.upload(files)))

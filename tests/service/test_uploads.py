@@ -4,10 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+import redis
 
 from benchmarks.service.stack import KEY
 from benchmarks.service.studies import write_study
+from mvcars.client import JobFailed
 from mvcars.inputs.payload import DatasetPayload
+from mvcars.model.errors import InputError, LimitError
 
 
 def places(response):
@@ -191,3 +194,27 @@ def test_a_worksheet_of_natural_logs_can_be_named(lab, files):
         ["Draft"],
         "ln",
     )
+
+
+def test_a_sheet_too_large_for_redis_is_read_from_the_store(service, lab, tmp_path):
+    files = write_study(tmp_path, features=200)
+    sheet = pd.read_csv(files.samples, sep="\t")
+    sheet.assign(note="x" * 100_000).to_csv(files.samples, sep="\t", index=False)
+    dataset = lab.upload(files)
+    with redis.Redis.from_url(service.settings["redis_url"]) as database:
+        assert database.get(f"mvcars:dataset:{dataset}:outline") == b""
+    with pytest.raises(InputError, match="'control'"):
+        lab.submit(dataset, reference="placebo")
+    assert lab.client.wait(lab.submit(dataset))
+
+
+def test_names_that_would_make_a_huge_record_are_refused(service, lab, tmp_path):
+    before = service.stored_files()
+    with pytest.raises(LimitError, match="the limit is 2,000,000"):
+        lab.upload(write_study(tmp_path, features=20, stem="s" * 300_000))
+    assert service.stored_files() == before
+    files = write_study(tmp_path, features=200)
+    files.primary.write_text(files.primary.read_text().replace("gene", "g" * 20_000))
+    dataset = lab.client.upload(files.primary, files.samples)["id"]
+    with pytest.raises(JobFailed, match="the limit is 5,000,000"):
+        lab.client.wait(lab.submit(dataset, comparisons={f"c{n}": "treated - control" for n in range(60)}))

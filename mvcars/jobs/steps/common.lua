@@ -6,7 +6,7 @@
 --   keys                            hash: SHA-256 of an API key to its record
 --   ticket:KIND:HASH                the id of the key that a browser's session or a sign-in link stands for
 --   dataset:ID, job:ID              hashes: the records
---   dataset:ID:outline              what is needed to check a job's options
+--   dataset:ID:outline              what is needed to check a job's options; if empty, the file is read
 --   job:ID:scores                   hash: each comparison's T_OR and q-values in numbered chunks
 --   project:P                       hash: last sequence number, stored bytes, webhook secret
 --   project:P:KIND[:FILTER]         sorted sets: ids by sequence number, for listing and as the queue
