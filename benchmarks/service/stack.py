@@ -16,6 +16,7 @@ from typing import Any, Self, TypeVar
 import httpx
 import psutil
 
+from benchmarks.service import preloaded
 from mvcars.cli import embedded
 from mvcars.cli.processes import Process, free_port, mvcars_command
 from mvcars.client import Client
@@ -65,6 +66,8 @@ class BoundedClient(Client):
 class Stack:
     """Keyword arguments are settings: `lease_seconds=2` becomes MVCARS_LEASE_SECONDS."""
 
+    preloading = False  # the tests set it, since they start the parts a hundred times
+
     def __init__(self, folder: Path, **settings: Any) -> None:
         self.folder = folder
         self.port = free_port()
@@ -88,8 +91,9 @@ class Stack:
         self._cleanup.close()
 
     def http_as(self, key: str) -> httpx.Client:
+        """It speaks plain HTTP, for which loading the certificates would only take time."""
         headers = {"Authorization": f"Bearer {key}"}
-        client = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE_SECONDS)
+        client = httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE_SECONDS, verify=False)
         return self._cleanup.enter_context(client)
 
     def environment(self, **settings: Any) -> dict[str, str]:
@@ -105,7 +109,8 @@ class Stack:
         if name in self.parts:
             self.parts[name].end()
         env = self.environment(**settings)
-        self.parts[name] = Process(
+        kind = preloaded.Preloaded if self.preloading and command in preloaded.PARTS else Process
+        self.parts[name] = kind(
             name, command, env, cwd=cwd or self.folder, stdout=self._log, stderr=self._log
         )
         return self.parts[name]

@@ -9,6 +9,8 @@ from benchmarks.service.stack import BoundedClient, Stack
 from benchmarks.service.studies import write_study
 from mvcars.client import Client
 
+Stack.preloading = True
+
 
 @pytest.fixture(scope="session")
 def files(tmp_path_factory):
