@@ -214,6 +214,18 @@ def test_a_feature_shows_its_values_and_short_of_room_a_weak_one_its_boxes(show,
     assert (box["x"], drawn) == ([1], pytest.approx(expected.tolist(), abs=0.02))
 
 
+def test_many_samples_are_thinned_on_the_screen_and_all_saved(show):
+    rng = np.random.default_rng(0)
+    study = simulate.with_missing(simulate.draw(simulate.Setting(features=200, sizes=(400, 400)), rng), rng)
+    result = mvcars.analyze(**study.arguments)
+    report = show(result)
+    assert 300 < report.locator("#pca-0 .scatterlayer .point").count() < 800
+    shares = [share for trace in traces(report.locator("#missing-0")) for share in trace["y"]]
+    assert sorted(shares) == sorted(result.diagnostics["checks"]["primary"]["missing"])
+    report.click("figure:has(#pca-0) .save")
+    assert downloaded(report, "#save-svg").count(b'class="point"') == 800
+
+
 def test_zooming_draws_the_points_that_were_thinned_out_and_a_double_click_zooms_out(report):
     volcano = report.locator("#volcano-0")
 

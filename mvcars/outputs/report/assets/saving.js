@@ -35,7 +35,10 @@ function paperSpec(everyPoint) {
   const labelled = [...rows].slice(0, MOST_LABELS);
   const spec = specOf(source, { ...size, paper: true, everyPoint, labelled });
   const unplotted = rows.size - (spec.labelled ?? labelled).length;
-  const points = job.listsAll ? "every point" : `the ${count(features.id.length)} features of this page only`;
+  const points =
+    job.listsAll || !spec.labelled
+      ? "every point"
+      : `the ${count(features.id.length)} features of this page only`;
   byId("saving-note").textContent = [
     absent.length ? `Not found: ${absent.join(", ")}.` : "",
     unplotted ? `Not labelled: ${count(unplotted)}, not in this plot or past the first ${MOST_LABELS}.` : "",

@@ -5,11 +5,8 @@ import { probability, shortened } from "./format.js";
 import { placeLabels } from "./labels.js";
 import { colour } from "./palette.js";
 import { axis, LEGEND, paddedRange, plain } from "./plotting.js";
+import { CROWDED, thinned, toDraw } from "./thinning.js";
 
-// Of a crowded kind, one point is drawn in each cell of a grid about as fine as a marker. WebGL would draw
-// them all, but it prints badly and is missing from many remote desktops.
-const CROWDED = 300;
-const GRID = { x: 90, y: 66 };
 const LABELLED = 10;
 
 // An id such as GENE_S12__P12345:S12 or a group of genes is known by its first part.
@@ -43,16 +40,6 @@ export function kindsOfCall({ comparison, paper }) {
   ];
 }
 
-function thinned(rows, x, y, [[left, right], [bottom, top]]) {
-  const taken = new Set();
-  return rows.filter((row) => {
-    const [across, up] = [(x[row] - left) / (right - left), (y[row] - bottom) / (top - bottom)];
-    if (across < 0 || across > 1 || up < 0 || up > 1) return false;
-    const cell = Math.floor(across * GRID.x) * (GRID.y + 1) + Math.floor(up * GRID.y);
-    return rows.length < CROWDED || (!taken.has(cell) && taken.add(cell));
-  });
-}
-
 function hoverText(shown, row) {
   const lines = shown.map((each) => {
     const label = shown.length > 1 ? each.name : each.terms.effect;
@@ -76,7 +63,7 @@ export function featureScatter(request, { x, y, xTitle, yTitle, kinds, shown, na
   const traces = kinds.flatMap(({ name, color, symbol, holds }) => {
     const members = rows.filter(holds);
     if (!members.length) return [];
-    const drawn = request.everyPoint ? members : thinned(members, x, y, ranges);
+    const drawn = toDraw(request, members, x, y, whole);
     drawn.sort((a, b) => isBound(a) - isBound(b)); // the legend copies the first point's shape
     return {
       name: plain(name),
