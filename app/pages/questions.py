@@ -1,18 +1,16 @@
 """The comparison form's fields as a job's options, and back."""
 
-import re
 from typing import Any
 
 from starlette.datastructures import ImmutableMultiDict
 
 from mvcars.model.errors import Fault, InputError
-from mvcars.model.findings import quoted
 from mvcars.model.options import Options
+from mvcars.model.typed_comparisons import comparisons_from
 
 VS_REFERENCE = "vs_reference"
 # The comparisons that have a box to tick. Any other is a line of text.
 TICKED = (VS_REFERENCE, "all_pairs", "any", "interaction")
-NAMED_LINE = re.compile(r"(?P<name>[^=`]+)=(?P<expression>.*)")
 DECIMALS = ("alpha", "min_log2_fold_change")
 SINGLE = (
     *("slope", "subject", "pair", "rollup", "normalize"),
@@ -60,7 +58,8 @@ def _tests(form: ImmutableMultiDict[str, Any]) -> dict[str, Any]:
         reference = None
     elif (ticked or written) and against and reference and not treatment:
         ticked.insert(0, VS_REFERENCE)  # beside other comparisons, a reference alone only turns the pairs
-    return {"reference": reference, "treatment": treatment, "comparisons": _comparisons(ticked, written)}
+    comparisons = comparisons_from([*ticked, *filter(str.strip, written.splitlines())])
+    return {"reference": reference, "treatment": treatment, "comparisons": comparisons}
 
 
 def _condition(columns: list[str]) -> str | list[str]:
@@ -68,14 +67,3 @@ def _condition(columns: list[str]) -> str | list[str]:
         fix = "Tick the column that holds the conditions."
         raise InputError(Fault("The samples are not in groups.", fix, place="option condition"))
     return columns if len(columns) > 1 else columns[0]
-
-
-def _comparisons(ticked: list[str], written: str) -> list[str] | dict[str, str]:
-    named = dict(zip(ticked, ticked, strict=True))
-    for line in filter(None, map(str.strip, written.splitlines())):
-        match = NAMED_LINE.fullmatch(line)
-        name, expression = map(str.strip, match.groups() if match else (line, line))
-        if named.setdefault(name, expression) != expression:
-            cause = f"Two comparisons are called {quoted(name)}."
-            raise InputError(Fault(cause, "Give each its own name.", place="option comparisons"))
-    return list(named) if list(named) == list(named.values()) else named

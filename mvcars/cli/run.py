@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from mvcars.cli import terminal
-from mvcars.cli.arguments import Request, takes_request
+from mvcars.cli.arguments import takes_request
 from mvcars.cli.destinations import write_files, write_json
 from mvcars.cli.installing import libraries_at
+from mvcars.cli.request import Request
 from mvcars.cli.wanted import Product, Wanted
 
 if TYPE_CHECKING:

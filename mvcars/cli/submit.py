@@ -9,9 +9,10 @@ from urllib.parse import urlencode, urlsplit
 import typer
 
 from mvcars.cli import terminal
-from mvcars.cli.arguments import Request, takes_request
+from mvcars.cli.arguments import takes_request
 from mvcars.cli.destinations import write_files, write_json
 from mvcars.cli.keys import home_at
+from mvcars.cli.request import Request
 from mvcars.cli.serve import DataDir
 from mvcars.cli.wanted import Product, Wanted
 from mvcars.client import LOCAL_URL, Client, Json

@@ -85,14 +85,8 @@ class Wanted:
                     if self.comparison in (None, name)
                 ]
             else:
-                files.append(
-                    (
-                        path,
-                        Product(
-                            stem, extension, self.comparison if stem in (*BY_COMPARISON, "report") else None
-                        ),
-                    )
-                )
+                chosen = self.comparison if stem in (*BY_COMPARISON, "report") else None
+                files.append((path, Product(stem, extension, chosen)))
         check_destinations([path for path, _ in files], inputs)
         return dict(files)
 

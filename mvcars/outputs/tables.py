@@ -10,15 +10,12 @@ from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from mvcars.model.result import Comparison
-from mvcars.outputs.formats import FORMATS
 from mvcars.outputs.frames import batches, to_arrow
 from mvcars.outputs.text_formats import write_csv, write_tsv
 
-__all__ = ["FORMATS", "change_sizes", "select", "write_ranks", "write_results", "write_table"]
-
 
 def write_table(frame: pd.DataFrame, extension: str, file: BinaryIO) -> None:
-    """Write a frame that is indexed by feature or by set, in one of `FORMATS`."""
+    """Write a frame that is indexed by feature or by set, in one of `formats.FORMATS`."""
     _WRITERS[extension](to_arrow(frame), file)
 
 

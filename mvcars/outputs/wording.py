@@ -52,12 +52,12 @@ def discoveries(number: int) -> str:
 
 
 def reading(view: ViewUnderstood) -> str:
-    quantity = view["quantity"] or "not named"
+    quantity = f"quantity: {view['quantity']}; " if view["quantity"] else ""
     scale = f"{'log2' if view['scale'] == 'log' else view['scale']} ({view['scale_reason']})"
     rows = view.get("rows", "features").removesuffix("s")
     return (
         f"{view['file']}: {counted(view['features'], rows)} in {counted(view['samples'], 'sample')}; "
-        f"format: {view['format']}; quantity: {quantity}; scale: {scale}; "
+        f"format: {view['format']}; {quantity}scale: {scale}; "
         f"{view['share_missing']:.1%} missing"
     )
 

@@ -100,7 +100,7 @@ def test_several_comparisons_are_all_printed_and_none_is_lost_in_silence(four_gr
     assert (
         "Only 'any' is in r.rnk, standard output, and not 'F:treated vs F:control', 'in males'" in lines[-1]
     )
-    assert "format: matrix; quantity: not named; scale: log2 (" in lines[0]
+    assert "format: matrix; scale: log2 (" in lines[0]
 
 
 def test_a_comparison_can_be_picked_or_each_given_a_file(four_groups):

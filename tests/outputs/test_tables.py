@@ -12,8 +12,9 @@ from openpyxl.utils.escape import unescape
 from python_calamine import CalamineWorkbook
 
 from mvcars.outputs import frames, worksheets
+from mvcars.outputs.formats import FORMATS
 from mvcars.outputs.frames import records
-from mvcars.outputs.tables import FORMATS, select, write_ranks, write_table
+from mvcars.outputs.tables import select, write_ranks, write_table
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1+1", "\t=1+1"]
 OTHER_IDS = [

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mvcars.model.result import Result, best_first
+from mvcars.model.summary import ONE_SIDED
 from mvcars.outputs.report.shown import ShownView
 
 Rows = NDArray[np.intp]
@@ -28,7 +29,7 @@ def is_one_sided(table: pd.DataFrame) -> NDArray[np.bool_]:
     if "n_reference" not in table:
         return np.zeros(len(table), bool)
     lopsided = (table["n_reference"] == 0) != (table["n_treatment"] == 0)
-    return (lopsided & table["status"].isin(["tested", "only_in_reference", "only_in_treatment"])).to_numpy()
+    return (lopsided & table["status"].isin(["tested", *ONE_SIDED])).to_numpy()
 
 
 def clearest_one_sided(table: pd.DataFrame, primary: ShownView) -> Rows:

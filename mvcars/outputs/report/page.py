@@ -10,6 +10,7 @@ from mvcars.model.result import Result, chosen_name
 from mvcars.outputs.report import charts, listing, methods, packing
 from mvcars.outputs.report.bundle import bundle, packed
 from mvcars.outputs.report.section import Section
+from mvcars.outputs.report.section_numbers import section_numbers
 from mvcars.outputs.report.shown import group_names, sheet_columns_shown, view_numbers, views_of
 from mvcars.outputs.templates import templates_of
 
@@ -58,7 +59,7 @@ def render_report(result: Result, comparison: str | None = None) -> bytes:
         },
         "features": listing.feature_numbers(result, views, rows, names),
         "views": [view_numbers(result, view, columns) for view in views],
-        "comparisons": [section.numbers() for section in sections],
+        "comparisons": [section_numbers(section) for section in sections],
     }
     top = _render(
         "report.html",

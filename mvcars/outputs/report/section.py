@@ -1,4 +1,4 @@
-"""One comparison's part of the report: what its template says, and the numbers for the script."""
+"""One comparison's part of the report: what its templates say, and the order of its rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,9 +13,9 @@ from mvcars.model.result import Comparison, Result, best_first
 from mvcars.model.summary import Summary
 from mvcars.outputs import wording
 from mvcars.outputs.report import charts
-from mvcars.outputs.report.listing import Rows, is_one_sided, text
-from mvcars.outputs.report.set_list import listed_sets, set_numbers
-from mvcars.outputs.report.shown import ShownView, group_names
+from mvcars.outputs.report.listing import Rows
+from mvcars.outputs.report.set_list import listed_sets
+from mvcars.outputs.report.shown import ShownView
 from mvcars.outputs.tables import change_sizes
 
 # The most features of one kind that the page names without its script.
@@ -102,28 +102,27 @@ class Section:
     def leaders(self) -> dict[str, list[dict[str, Any]]]:
         """The first of the listed rows that are higher, lower, and seen on one side only."""
         found = self.order[self.comparison.table["discovery"].to_numpy()[self.order]]
-        falls = self._falls[found]
+        falls = self.falls[found]
         one_sided = self.one_sided_rows[self.places[self.one_sided_rows] >= 0]
         kinds = {"up": found[~falls], "down": found[falls], "one_sided": one_sided}
         return {kind: [self._described(row) for row in rows[:LEADERS]] for kind, rows in kinds.items()}
 
     @cached_property
-    def _falls(self) -> NDArray[np.bool_]:
+    def falls(self) -> NDArray[np.bool_]:
         """A joint test has no direction. With a least change to exceed, T can be 0 beside an effect."""
         t = self.comparison.table["T"].to_numpy()
         return (np.where(t == 0, self.effects, t) < 0) & (self.summary["kind"] != "joint")
 
-    @property
-    def has_bounds(self) -> bool:
-        return bool(self._cells["is_bound"].any())
+    @cached_property
+    def is_bound(self) -> NDArray[np.bool_]:
+        table = self.comparison.table
+        return table["is_bound"].to_numpy() if "is_bound" in table else np.zeros(len(table), bool)
 
     @cached_property
     def _cells(self) -> dict[str, NDArray[Any]]:
         table = self.comparison.table
-        cells = {
-            name: table[name].to_numpy() for name in (*COUNTS, *PROBABILITIES, "is_bound") if name in table
-        }
-        return {"is_bound": np.zeros(len(table), bool), "effect": self.effects, "falls": self._falls, **cells}
+        cells = {name: table[name].to_numpy() for name in (*COUNTS, *PROBABILITIES) if name in table}
+        return {"is_bound": self.is_bound, "effect": self.effects, "falls": self.falls, **cells}
 
     def _described(self, row: int) -> dict[str, Any]:
         annotations = self.result.dataset.primary.annotations
@@ -133,70 +132,3 @@ class Section:
             "name": self.names.iat[row],
             "about": about if isinstance(about, str) else "",
         }
-
-    def numbers(self) -> dict[str, Any]:
-        """The listed rows by column, rounded to what is shown, and the numbers of each figure."""
-        table, summary, heatmap = self.comparison.table.iloc[self.rows], self.summary, self.heatmap
-        status, statuses = pd.factorize(text(table["status"]))
-        groups = group_names(self.result)
-
-        def rounded(name: str, decimals: int = self.decimals + 1) -> list[float] | None:
-            return table[name].round(decimals).tolist() if self.has(name) else None
-
-        def probabilities(name: str) -> list[float] | None:
-            return _three_digits(table[name].to_numpy()) if name in table else None
-
-        return {
-            "name": summary["name"],
-            "kind": summary["kind"],
-            "terms": vars(self.terms),
-            "decimals": self.decimals,
-            "groups": [groups.index(name) for name in summary["groups"] if name in groups]
-            or [*range(len(groups))],
-            "order": self.places[self.order].tolist(),
-            "status": status.tolist(),
-            "statuses": [self.status_words[name] for name in statuses],
-            "flags": self._flags(table).tolist(),
-            "effect": self.effects[self.rows].round(self.decimals + 1).tolist(),
-            **{name: rounded(name) for name in ("ci_low", "ci_high", *COUNTS)},
-            **{name: rounded(name, 2) for name in ("T", *(each["column"] for each in self.scatters))},
-            **{name: probabilities(name) for name in PROBABILITIES},
-            "beyondTest": self.beyond_column,
-            "parents": [
-                {
-                    "change": rounded(f"parent_log2_fold_change{view.suffix}", self.decimals),
-                    "beyond": rounded(f"parent_adjusted_log2_fold_change{view.suffix}", self.decimals),
-                    "test": probabilities(f"{self.beyond_column}{view.suffix}"),
-                }
-                for view in self.views[1:]
-            ],
-            "alphaCurve": charts.alpha_curve(self.comparison),
-            "histogram": charts.p_value_histogram(self.comparison.table),
-            "contributions": self.contributions,
-            "scatters": self.scatters,
-            "heatmap": heatmap and {**heatmap, "rows": self.places[heatmap["rows"]].tolist()},
-            "sets": set_numbers(self.comparison, self.gene_sets),
-        }
-
-    def _flags(self, table: pd.DataFrame) -> NDArray[np.intp]:
-        """What is true of each row, judged before any rounding. assets/data.js names these bits."""
-        alpha = self.summary["alpha"]
-        truths = (
-            table["discovery"],
-            table["bh_q_value"] <= alpha,
-            table["q_value"].notna(),
-            self._falls[self.rows],
-            is_one_sided(table),
-            self._cells["is_bound"][self.rows],
-            table["parent_adjusted_q_value"] <= alpha if "parent_adjusted_q_value" in table else False,
-        )
-        return np.sum(
-            np.broadcast_arrays(*(np.asarray(t, np.intp) << bit for bit, t in enumerate(truths))), axis=0
-        )
-
-
-def _three_digits(values: NDArray[np.float64]) -> list[float]:
-    with np.errstate(divide="ignore"):
-        scale = 10 ** np.minimum(2 - np.floor(np.log10(values)), 300)
-    rounded: list[float] = (np.round(values * scale) / scale).tolist()
-    return rounded

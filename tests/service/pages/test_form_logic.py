@@ -91,5 +91,5 @@ def test_a_fault_uses_the_pages_labels_and_keeps_the_users_words():
 
 
 def test_two_contrasts_cannot_share_a_name():
-    with pytest.raises(InputError, match="Two comparisons are called 'x'"):
+    with pytest.raises(InputError, match="Two comparisons have the name 'x'"):
         to_options(FormData(comparisons="x = a - b\r\nx = a - c"), Options())

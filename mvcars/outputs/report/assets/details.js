@@ -11,7 +11,7 @@ import { valuesOf } from "./values.js";
 // An id can name several rows, so the address numbers the later ones.
 const rowsWithId = (id) => features.id.flatMap((each, row) => (each === id ? row : []));
 
-export function openFeature(row) {
+function openFeature(row) {
   const [id, repeat] = [features.id[row], rowsWithId(features.id[row]).indexOf(row)];
   update({ feature: repeat ? `${id}\t${repeat}` : id });
 }

@@ -19,7 +19,7 @@ import { find, rowsNamed } from "./search.js";
 const foundElsewhere = (own, row) => comparisons.some((other) => other !== own && is(other, row, DISCOVERY));
 const discoveredAnd = (holds) => (each, row) => is(each, row, DISCOVERY) && holds(each, row);
 
-export const FILTERS = {
+const FILTERS = {
   all: () => true,
   discoveries: discoveredAnd(() => true),
   up: discoveredAnd((each, row) => !is(each, row, FALLS)),
