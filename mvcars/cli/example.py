@@ -17,6 +17,7 @@ ExperimentKind = Literal[
     "several-groups",
     "two-factors",
     "time-course",
+    "pairs",
     "repeated-measures",
     "tmt",
     "pull-down",

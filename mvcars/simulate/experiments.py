@@ -102,6 +102,15 @@ def time_course(seed: int = 0) -> Experiment:
     return organism.experiment({"primary": primary, "samples": sheet}, condition="hours", comparisons=["any"])
 
 
+def pairs(seed: int = 0) -> Experiment:
+    """Each patient gives a tumour and the normal tissue beside it."""
+    organism = _Organism(seed)
+    sheet = _sheet(1, patient=[f"P{n}" for n in range(1, 7)], condition=["normal", "tumour"])
+    values = organism.values(sheet["condition"] == "tumour") + organism.effects(sheet["patient"])
+    tables = {"primary": organism.table(values, sheet), "samples": sheet}
+    return organism.experiment(tables, reference="normal", pair="patient")
+
+
 def repeated_measures(seed: int = 0) -> Experiment:
     """Each patient is sampled before and after, and only those on the drug change."""
     organism, sheet = _Organism(seed), _sheet(6, arm=["placebo", "drug"], visit=["before", "after"])
@@ -184,6 +193,7 @@ EXPERIMENTS: dict[str, Callable[[int], Experiment]] = {
         several_groups,
         two_factors,
         time_course,
+        pairs,
         repeated_measures,
         tmt,
         pull_down,

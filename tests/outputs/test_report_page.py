@@ -223,7 +223,7 @@ def test_many_samples_are_thinned_on_the_screen_and_all_saved(show):
     shares = [share for trace in traces(report.locator("#missing-0")) for share in trace["y"]]
     assert sorted(shares) == sorted(result.diagnostics["checks"]["primary"]["missing"])
     report.click("figure:has(#pca-0) .save")
-    assert downloaded(report, "[data-format=svg]").count(b'class="point') == 800
+    assert downloaded(report, "[data-format=svg]").count(b'<path class="point') == 800
 
 
 def test_zooming_draws_the_points_that_were_thinned_out_and_a_double_click_zooms_out(report):
