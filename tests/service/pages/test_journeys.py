@@ -4,7 +4,7 @@ import io
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
@@ -440,11 +440,18 @@ def proxy(prefix, port):
     """As the documented nginx does, it takes the prefix off and gives the API's own address as the Host."""
 
     class Forward(BaseHTTPRequestHandler):
+        def handle(self):
+            """The last page's assets may outlast the API and the test, whose stderr is closed by then."""
+            with suppress(httpx.TransportError, ConnectionError):
+                super().handle()
+
         def do_GET(self):
             if not self.path.startswith(f"{prefix}/"):
                 return self.send_error(404)
             headers = [pair for pair in self.headers.items() if pair[0] != "Host"]
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            length = int(self.headers.get("Content-Length", 0))
+            if len(body := self.rfile.read(length)) < length:  # the page was left meanwhile
+                return None
             url = f"http://127.0.0.1:{port}{self.path.removeprefix(prefix)}"
             with httpx.HTTPTransport(verify=False) as transport:
                 answer = transport.handle_request(
