@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import redis
 
+from app.server import HEADER_BYTES
 from benchmarks.service.stack import KEY
 from benchmarks.service.studies import write_study
 from mvcars.client import JobFailed
@@ -108,6 +109,12 @@ def test_bodies_that_are_not_a_whole_form_are_refused(lab, files):
 def test_the_key_and_the_declared_size_are_checked_before_the_body(service):
     assert answer_to_headers_alone(service, "wrong", 10**6) == 401
     assert answer_to_headers_alone(service, KEY, 10**11) == 413
+
+
+def test_endless_headers_are_refused(service):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(HEADER_BYTES + 1, b"a"))
+        assert b"headers are larger" in connection.makefile("rb").read()
 
 
 def test_concurrent_retries_store_one_dataset(service, lab, files):
