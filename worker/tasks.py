@@ -32,7 +32,7 @@ from worker.sweeper import Sweeper
 STOPPING = signal.SIGUSR2
 # A spawned process imports the statistics before it reports for work.
 START_SECONDS = 120
-SPARE_LOOK_SECONDS = 0.25
+SPARE_LOOK_SECONDS = 0.1
 
 
 @cache

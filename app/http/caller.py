@@ -96,7 +96,7 @@ class Caller:
         """The records, and the cursor of the next page."""
         wanted = [f"{name}:{value}" for name, value in filters.items() if value is not None]
         wanted += [f"tag:{tag}" for tag in paging.tags]
-        await self.service.pace.wait(self.project)
+        await self.service.pace.begin(self.project)
         records, cursor = await self.service.records.page(
             kind, self.project, wanted, paging.limit, paging.cursor
         )

@@ -13,13 +13,18 @@ SHARED_RATE, LONE_RATE = 100e6, 1e9
 SHARED_SECONDS = 600
 # How far a project may run ahead of its rate.
 BURST_BYTES = 1_000_000
+# How much of a large charge is still remembered after each further one.
+FADING = 0.9
 
 
 @dataclass
 class _Account:
     paid_at: float = 0.0  # when its rate will have covered all that it has used
-    largest: int = 0  # of its recent charges
+    largest: float = 0.0  # of its recent charges
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    def owe(self, seconds: float) -> None:
+        self.paid_at = max(self.paid_at, time.monotonic()) + seconds
 
 
 class Pace:
@@ -38,15 +43,14 @@ class Pace:
         return SHARED_RATE if time.monotonic() < self._shared_until else LONE_RATE
 
     async def begin(self, project: str) -> None:
-        """Wait until the project may start another request."""
+        """Wait until the project may start another request, or read another page of records."""
         if self._latest not in (None, project):
             self._shared_until = time.monotonic() + SHARED_SECONDS
         self._latest = project
         await self.wait(project)
         # Paying ahead keeps many large records from being read before the first of them is charged.
         account = self._accounts[project]
-        self.charge(project, max(REQUEST_BYTES, account.largest))
-        account.largest //= 2
+        account.owe(max(REQUEST_BYTES, account.largest) / self._rate)
 
     async def wait(self, project: str) -> None:
         account = self._accounts[project]
@@ -56,5 +60,5 @@ class Pace:
 
     def charge(self, project: str, size: int) -> None:
         account = self._accounts[project]
-        account.largest = max(account.largest, size)
-        account.paid_at = max(account.paid_at, time.monotonic()) + size / self._rate
+        account.largest = max(size, FADING * account.largest)
+        account.owe(size / self._rate)

@@ -11,7 +11,7 @@ from mvcars.jobs.scores import chunks
 MAX_LOSSES = 3
 # What a spare slot takes: a job that no other worker has claimed after these seconds, on a dataset whose
 # analysis adds little to the machine's memory.
-SPARE = {"after": 0.5, "bytes": 50_000_000}
+SPARE = {"after": 0.2, "bytes": 50_000_000}
 WORKER_LOST = JobError(
     code="worker_lost",
     detail=f"The process that ran this job died in each of {MAX_LOSSES} attempts. "

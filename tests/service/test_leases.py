@@ -12,7 +12,7 @@ from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.cancelling import cancel_all
 from mvcars.jobs.database import CHUNK_BYTES, Database, key
 from mvcars.jobs.failures import Incompatible, Refused
-from mvcars.jobs.leases import Leases, StoredResult
+from mvcars.jobs.leases import SPARE, Leases, StoredResult
 from mvcars.jobs.models import DatasetRecord, JobRecord
 from mvcars.jobs.records import Records, Retry, StoredDataset, dataset_file, result_file
 from mvcars.jobs.settings import Settings
@@ -206,7 +206,7 @@ def test_projects_take_turns_and_a_spare_slot_serves_only_those_that_have_none(b
     many = [bench.submit() for _ in range(3)]
     assert bench.run(bench.leases.claim()).id == many[0].id
     heavy, light, next_light = bench.submit(on=large), bench.submit(on=small), bench.submit(on=small)
-    time.sleep(0.6)
+    time.sleep(SPARE["after"] + 0.1)
     assert bench.run(bench.leases.claim(spare=True)).id == light.id
     assert bench.run(bench.leases.claim(spare=True)) is None
     order = [bench.run(bench.leases.claim()).id for _ in range(4)]
