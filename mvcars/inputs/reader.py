@@ -23,6 +23,10 @@ from mvcars.model.options import ReadOptions, Scale
 
 # A view's name goes into column names and form parts.
 VIEW_NAME = re.compile(r"(?!primary$)\w[\w-]{0,39}")
+_NO_VIEW = (
+    "Give the view too. To combine rows into proteins, put the protein in a column of the primary table "
+    "instead, and name that column in rollup."
+)
 
 
 @dataclass
@@ -123,9 +127,10 @@ class Reader:
                 fix = "Use up to 40 letters, digits, hyphens and underscores, and not `primary`."
                 self.findings.fault(f"A view cannot be called {quoted(name)}.", fix, place="auxiliary")
         scales = self.options.auxiliary_scale
-        fix = f"Name one of the views: {listed(auxiliary)}." if auxiliary else "Give the view too."
         by_view = {"parents": parents, "auxiliary_scale": {} if isinstance(scales, str) else scales}
         for part, names in by_view.items():
+            without = _NO_VIEW if part == "parents" else "Give the view too."
+            fix = f"Name one of the views: {listed(auxiliary)}." if auxiliary else without
             for name in names:
                 if name not in auxiliary and not (name == UNNAMED and auxiliary):
                     self.findings.fault("There is no such auxiliary view.", fix, place=role_of(part, name))

@@ -157,6 +157,13 @@ def test_rows_of_any_lengths_are_split_as_the_standard_library_splits_them(text)
     assert parser.parse_rows("file", text.encode(), ",").to_pylist() == expected
 
 
+@pytest.mark.parametrize("separator", ",;| ")
+def test_spaces_before_a_cell_go_and_those_inside_quotes_stay(separator):
+    text = f'a{separator}  "y{separator}  ""z"""{separator}"b{separator} "\n'.encode()
+    rows = parser.parse_rows("file", parser.without_padding(text, separator), separator)
+    assert rows.to_pylist() == [["a", f'y{separator}  "z"', f"b{separator} "]]
+
+
 @pytest.mark.parametrize("style", ["tabs", "commas", "xlsx", "Parquet", "samples in rows"])
 def test_ids_are_kept_as_written(style, matrix, save):
     features = ["NA", "NAN", "1-Mar", "007", "1e5", "null", "#N/A", "a b", "1.10", "True"]

@@ -82,11 +82,11 @@ def parse_stream(
 
 def without_padding(data: bytes, separator: str) -> bytes:
     """Spaces that line the columns up would hide a cell's opening quote, or count as separators."""
-    if separator == " ":
-        return re.sub(rb"(?<![^ \r\n]) +", b"", data)
-    if separator != "\t" and b' "' in data:
-        return re.sub(b'(?<=[%s]) +"' % separator.encode(), b'"', data)
-    return data
+    mark = re.escape(separator).encode()
+    if separator == "\t" or (separator != " " and not re.search(mark + b' +"', data)):
+        return data
+    # A quoted cell is matched whole, so that the spaces inside it stay.
+    return re.sub(rb'(?<![^%s\r\n])(?: *+("(?:[^"]++|"")*+")| +)' % mark, rb"\1", data)
 
 
 def unclosed_quote(name: str, place: str | None) -> InputError:
