@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
+import scipy
 
 from mvcars.analysis.study import FittedStudy
 from mvcars.inputs.gmt import GivenSets
@@ -23,7 +23,7 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.model.options import Options
 from mvcars.model.summary import GeneSetSummary
-from mvcars.stats.arrays import Floats, Rows
+from mvcars.stats.arrays import Floats, Rows, Sparse
 from mvcars.stats.fdr import benjamini_hochberg
 from mvcars.stats.fit import Fit
 from mvcars.stats.sets import Membership, fold, null_residuals, shift_test, standing
@@ -135,13 +135,15 @@ class SetAnalysis:
         return rows
 
 
-def _listed_genes(collections: tuple[GeneSets, ...], match: GeneMatch) -> sparse.csr_array:
+def _listed_genes(collections: tuple[GeneSets, ...], match: GeneMatch) -> Sparse:
     """All the sets by all the genes, true where the set lists the gene."""
     members = np.concatenate(
         [own[each.members] for each, own in zip(collections, match.renumbered, strict=True)]
     )
     ends = np.cumsum(np.concatenate([[0], *(np.diff(each.ends) for each in collections)]))
-    sets = sparse.csr_array((np.ones(len(members), bool), members, ends), (len(ends) - 1, len(match.genes)))
+    sets = scipy.sparse.csr_array(
+        (np.ones(len(members), bool), members, ends), (len(ends) - 1, len(match.genes))
+    )
     sets.sum_duplicates()
     return sets
 
@@ -156,7 +158,7 @@ def _about(collections: tuple[GeneSets, ...]) -> pd.DataFrame:
     return about.set_axis(names.where(~names.duplicated(False), names + " (" + about["source"].array + ")"))
 
 
-def _joined(lists: sparse.csr_array, entries: Text) -> pd.Index:
+def _joined(lists: Sparse, entries: Text) -> pd.Index:
     """The texts of each row's entries, as one."""
     nested = pa.LargeListArray.from_arrays(lists.indptr.astype(np.int64), entries)
     return to_index(pc.binary_join(nested, from_strings([", "])[0]))

@@ -1,14 +1,17 @@
 """Array types and small helpers that the statistics share."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 Floats = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]
+# In quotes, since SciPy loads `sparse` on first use, and a plain analysis does without it.
+Sparse: TypeAlias = "scipy.sparse.csr_array"
 Mask = NDArray[np.bool_]
 
 # Cells in a block of work: enough to outweigh Python's share of the time, few enough to stay in the cache.

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from mvcars.stats.arrays import Floats, Mask, Rows, divide, reciprocal
+from mvcars.stats.arrays import Floats, Mask, Rows, Sparse, divide, reciprocal
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.moderation import moderated_variance
 
@@ -29,9 +29,9 @@ class Grouping:
     parents: int
 
     @cached_property
-    def _members(self) -> sparse.csr_array:
+    def _members(self) -> Sparse:
         children = len(self.parent)
-        return sparse.csr_array(
+        return scipy.sparse.csr_array(
             (np.ones(children), (self.parent, np.arange(children))), (self.parents, children)
         )
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide, row_medians
+from mvcars.stats.arrays import Floats, Rows, Sparse, divide, row_medians
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
@@ -31,19 +31,19 @@ TRIMMINGS = 2
 class Membership:
     """Sets of members, and the features that measure each. A member is a gene, or else a site."""
 
-    features: sparse.csr_array  # members by features, 1 where the feature measures the member
-    sets: sparse.csr_array  # sets by members. The weights of one protein's members in a set sum to 1
+    features: Sparse  # members by features, 1 where the feature measures the member
+    sets: Sparse  # sets by members. The weights of one protein's members in a set sum to 1
     protein: Rows  # a code for each member's
 
     @classmethod
-    def of(cls, member: Rows, protein: Rows, sets: sparse.csr_array) -> "Membership":
+    def of(cls, member: Rows, protein: Rows, sets: Sparse) -> "Membership":
         """From each feature's member (or -1), each member's protein, and what each set lists."""
         known = np.flatnonzero(member >= 0)
-        features = sparse.csr_array(
+        features = scipy.sparse.csr_array(
             (np.ones(len(known)), (member[known], known)), (len(protein), len(member))
         )
         measured = np.diff(features.indptr) > 0
-        sets = sparse.csr_array(
+        sets = scipy.sparse.csr_array(
             (measured[sets.indices] * 1.0, sets.indices, sets.indptr), sets.shape, copy=True
         )
         sets.eliminate_zeros()
@@ -157,8 +157,8 @@ class Standing:
     """Where each set's members stand among all the members."""
 
     stands_out: Floats  # the lead of its members' mean T, in standard errors of a random set's
-    ranked: sparse.csr_array  # its members, the strongest first, with their ranks from 1 for the highest T
-    leading: sparse.csr_array  # the first of those, which together give half of the set's T in its direction
+    ranked: Sparse  # its members, the strongest first, with their ranks from 1 for the highest T
+    leading: Sparse  # the first of those, which together give half of the set's T in its direction
 
 
 def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
@@ -178,8 +178,8 @@ def standing(membership: Membership, t: Floats, sign: Floats) -> Standing:
     ends = np.r_[0, np.cumsum(leads)][sets.indptr]
     return Standing(
         stands_out,
-        sparse.csr_array((rank[members] + 1, members, sets.indptr), sets.shape),
-        sparse.csr_array((np.ones(ends[-1]), members[leads], ends), sets.shape),
+        scipy.sparse.csr_array((rank[members] + 1, members, sets.indptr), sets.shape),
+        scipy.sparse.csr_array((np.ones(ends[-1]), members[leads], ends), sets.shape),
     )
 
 
@@ -200,12 +200,12 @@ def fold(found: Standing, sign: Floats, order: Rows) -> Rows:
     return into
 
 
-def _owners(matrix: sparse.csr_array) -> Rows:
+def _owners(matrix: Sparse) -> Rows:
     """The row of each entry."""
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
 
 
-def _means(weights: sparse.csr_array, values: Floats) -> Floats:
+def _means(weights: Sparse, values: Floats) -> Floats:
     seen = ~np.isnan(values)
     total = weights @ seen.astype(float)
     return (weights @ np.where(seen, values, 0)) / np.where(total > 0, total, np.nan)

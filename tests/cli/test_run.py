@@ -226,8 +226,8 @@ def test_a_plain_run_loads_nothing_that_only_an_option_needs():
     command = [sys.executable, "-c", code, *BASE.split(), "--output", "results.tsv"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "scipy.special" in loaded
-    assert not loaded & {"scipy.ndimage", "scipy.stats", "scipy.optimize", "pyarrow.parquet", "h5py"}
-    assert not loaded & {"xlsxwriter", "jinja2", "rich", "httpx", "redis", "fsspec"}
+    assert not loaded & {"scipy.sparse", "scipy.ndimage", "scipy.stats", "scipy.optimize", "pyarrow.parquet"}
+    assert not loaded & {"h5py", "xlsxwriter", "jinja2", "rich", "httpx", "redis", "fsspec"}
 
 
 def test_the_example_suggests_a_command_that_works():

@@ -312,7 +312,7 @@ def test_comparisons_come_from_the_sheets_own_values(page, service, lab):
     for label in ("Any difference", "Interaction"):
         page.get_by_label(label).check()
     page.get_by_label("Slope of a number").select_option("age")
-    for section in ("Write your own contrasts", "Design", "Thresholds and method"):
+    for section in ("Write your own contrasts", "Design", "Peptides to proteins", "Thresholds and method"):
         page.get_by_text(section, exact=True).click()
     page.locator("#field-batch").get_by_label("day").check()
     page.get_by_label("Combine rows by").select_option("protein")
