@@ -8,8 +8,9 @@ from redis.exceptions import ResponseError
 from app import jobs, reports, results
 from app.datasets import UPLOAD_PROBLEMS, upload_form
 from app.http.caller import Caller, Calling, IdempotencyKey
-from app.http.documents import REPORT, binary, job_url
+from app.http.documents import REPORT, binary
 from app.http.problems import BODY_PROBLEMS, Problem, keyed_problems
+from app.http.splicing import job_url
 from app.work import forms
 from mvcars.jobs.failures import Refused
 from mvcars.jobs.models import JobRecord

@@ -9,16 +9,9 @@ from fastapi import APIRouter, Response
 
 from app.http.bodies import BodyLimit, media_type, receive
 from app.http.caller import Caller, Calling, IdempotencyKey, Paged, noted
-from app.http.documents import (
-    DatasetDocument,
-    DatasetRequest,
-    Listing,
-    answer,
-    dataset_json,
-    dataset_url,
-    listing_json,
-)
+from app.http.documents import DatasetDocument, DatasetRequest, Listing
 from app.http.problems import BODY_PROBLEMS, Problem, keyed_problems
+from app.http.splicing import answer, dataset_json, dataset_url, listing_json
 from app.work import forms, planning, reading
 from mvcars.jobs.models import DatasetRecord
 from mvcars.jobs.records import Retry, dataset_file

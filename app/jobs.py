@@ -8,18 +8,9 @@ from fastapi import APIRouter, Query, Response
 
 from app.http.bodies import media_type
 from app.http.caller import Caller, Calling, IdempotencyKey, Paged, noted
-from app.http.documents import (
-    JobDocument,
-    JobRequest,
-    Listing,
-    Pieces,
-    WebhookSecret,
-    answer,
-    job_json,
-    job_url,
-    listing_json,
-)
+from app.http.documents import JobDocument, JobRequest, Listing, WebhookSecret
 from app.http.problems import BODY_PROBLEMS, NOT_AN_OBJECT, keyed_problems
+from app.http.splicing import Pieces, answer, job_json, job_url, listing_json
 from app.work import planning
 from mvcars.jobs.models import DatasetRecord, JobRecord, State
 from mvcars.jobs.records import Retry

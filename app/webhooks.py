@@ -3,6 +3,7 @@
 import asyncio
 import ssl
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -11,7 +12,7 @@ import httpx
 from redis.exceptions import RedisError
 from standardwebhooks import Webhook
 
-from app.http.documents import event_json
+from app.http.splicing import event_json
 from mvcars.jobs.api_keys import Keys
 from mvcars.jobs.database import Database
 from mvcars.jobs.logs import log
@@ -20,7 +21,8 @@ from mvcars.model.errors import Fault
 from mvcars.version import __version__
 
 LOOK_SECONDS = 0.2
-AT_ONCE = 64
+# A delivery takes one place, and a large one several, so that together they hold little memory.
+PLACES, PLACE_BYTES = 64, 500_000
 TIMEOUT_SECONDS = 10
 # A delivery whose sender dies falls due again after this.
 LEASE_SECONDS = TIMEOUT_SECONDS + 5
@@ -55,7 +57,7 @@ class Webhooks:
     async def deliver_forever(self) -> None:
         if not self._hosts:
             return
-        under_way: dict[asyncio.Task[None], str] = {}  # each to its project
+        under_way: dict[asyncio.Task[None], JobRecord] = {}
         client = httpx.AsyncClient(
             headers={"Content-Type": "application/json", "User-Agent": f"mvcars/{__version__}"},
             timeout=TIMEOUT_SECONDS,
@@ -65,17 +67,20 @@ class Webhooks:
         async with client, asyncio.TaskGroup() as group:
             while True:
                 with suppress(RedisError):
-                    while job := await self._take(Counter(under_way.values())):
+                    while job := await self._take(under_way.values()):
                         task = group.create_task(self._deliver(client, job))
-                        under_way[task] = job.project
+                        under_way[task] = job
                         task.add_done_callback(under_way.pop)
                 await asyncio.sleep(LOOK_SECONDS)
 
-    async def _take(self, under_way: Counter[str]) -> JobRecord | None:
+    async def _take(self, under_way: Iterable[JobRecord]) -> JobRecord | None:
         """The next delivery. No project may come to hold more places than stay free for the others."""
-        free = AT_ONCE - under_way.total()
-        passed = {project: True for project, count in under_way.items() if count >= free}
-        pairs = free and await self._database.step("take_webhook", passed=passed, lease=LEASE_SECONDS)
+        held = Counter[str]()
+        for job in under_way:
+            held[job.project] += 1 + job.length // PLACE_BYTES
+        free = PLACES - held.total()
+        passed = {project: True for project, count in held.items() if count >= free}
+        pairs = free > 0 and await self._database.step("take_webhook", passed=passed, lease=LEASE_SECONDS)
         return JobRecord.parse(pairs) if pairs else None
 
     async def _deliver(self, client: httpx.AsyncClient, job: JobRecord) -> None:

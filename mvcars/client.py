@@ -52,7 +52,12 @@ class Client:
             raise MvcarsError("The service needs a key. Pass `key`, or set MVCARS_API_KEY.")
         self._url = url if "://" in url else f"http://{url}"
         headers = {"Authorization": f"Bearer {key.strip()}"}
-        self._http = httpx.Client(base_url=f"{self._url.rstrip('/')}/v1", headers=headers, timeout=TIMEOUT)
+        self._http = httpx.Client(
+            base_url=f"{self._url.rstrip('/')}/v1",
+            headers=headers,
+            timeout=TIMEOUT,
+            verify=not self._url.startswith("http://"),  # which needs no certificates, and they load slowly
+        )
         self._retry_seconds = retry_seconds
 
     def __enter__(self) -> Self:
@@ -179,11 +184,8 @@ class Client:
             try:
                 with self._http.stream(method, path, **request) as response:
                     # A repeated DELETE finds nothing if only the answer to the first was lost.
-                    if response.is_success or (method, response.status_code, repeated) == (
-                        "DELETE",
-                        404,
-                        True,
-                    ):
+                    deleted = repeated and method == "DELETE" and response.status_code == 404
+                    if response.is_success or deleted:
                         return receive(response)
                     error = _refusal(response)
                     if response.status_code not in PASSING:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pyarrow as pa
 from pydantic_core import to_json
 
 from mvcars.inputs.storage import load_dataset
@@ -107,15 +108,18 @@ def write_report(sources: Sources, file: BinaryIO) -> None:
 
 def write_t_or(sources: Sources, file: BinaryIO) -> None:
     table = scores.in_input_order(sources.scores())
-    file.write(to_json({"features": table["feature"].to_pylist(), "t_or": table["t_or"].to_pylist()}))
+    file.write(to_json(_lists(table, features="feature", t_or="t_or"), inf_nan_mode="null"))
 
 
 def write_discoveries(sources: Sources, file: BinaryIO, alpha: float | None) -> None:
     alpha = alpha or sources.job.options["alpha"]
     found = scores.discoveries(sources.scores(), alpha)
-    columns = {"discoveries": "feature", "q_values": "q_value", "t_or": "t_or"}
-    lists = {name: found[column].to_pylist() for name, column in columns.items()}
-    file.write(to_json({"alpha": alpha, "count": len(found), **lists}))
+    lists = _lists(found, discoveries="feature", q_values="q_value", t_or="t_or")
+    file.write(to_json({"alpha": alpha, "count": len(found), **lists}, inf_nan_mode="null"))
+
+
+def _lists(table: pa.Table, **columns: str) -> dict[str, list[Any]]:
+    return {name: table[column].to_pylist() for name, column in columns.items()}
 
 
 def write_warnings(sources: Sources, file: BinaryIO) -> None:

@@ -50,7 +50,7 @@ def random_kills(stack: Stack, files: Files, jobs: int = 300, kills: int = 30, s
             time.sleep(chance.uniform(0.1, 1))
             stack.revive()
             accepted += [future.result() for future in burst]
-            time.sleep(chance.uniform(0, 2))
+            time.sleep(chance.uniform(0, 0.2 * len(burst)))  # for some of them to end
 
         ended = [stack.client.wait(job_id) for job_id in accepted]
         expected = {alpha: files.result(comparisons=COMPARISONS, alpha=alpha).comparisons for alpha in ALPHAS}

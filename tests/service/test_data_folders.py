@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import redis
 
-from app.http.documents import RESULT_PATHS
+from app.http.splicing import RESULT_PATHS
 from app.reports import sign
 from benchmarks.service.stack import KEY, Stack, until
 from benchmarks.service.studies import write_study
