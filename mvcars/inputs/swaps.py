@@ -9,6 +9,8 @@ from mvcars.model.dataset import Auxiliary, View
 GLANCE_VALUES = 40_000
 GLANCE_FEATURES = 500  # at the least
 CLOSE_FEATURES = 10_000
+# Only this many samples are compared with each other, so that the cost is linear in their number.
+MOST_SUSPECTS = 200
 # With less to go on, the check says nothing.
 FEWEST_FEATURES = 30
 FEWEST_SAMPLES = 3
@@ -35,10 +37,14 @@ def swapped_samples(primary: View, auxiliary: Auxiliary) -> list[tuple[str, str]
     common = close[~np.isnan(few)]
     features = max(GLANCE_VALUES / len(samples), GLANCE_FEATURES)
     for rows in (_spaced(common if len(common) >= features else close, features), close):
-        similarity, error = _correlate(primary, auxiliary, rows, samples)
+        ours, theirs, error = _weighted_profiles(primary, auxiliary, rows, samples)
+        own = np.einsum("sf,sf->s", ours, theirs)
         # Some views move against each other; most samples are labelled rightly and give the sign.
-        typical = np.median(similarity.diagonal())
-        fit = -similarity if typical < 0 else similarity
+        typical = np.median(own)
+        sign = -1 if typical < 0 else 1
+        # Both samples of a swapped pair match themselves poorly.
+        suspects = np.sort(np.argsort(sign * own, kind="stable")[:MOST_SUSPECTS])
+        fit = sign * (ours[suspects] @ theirs[suspects].T)
         gain = (fit - fit.diagonal()[:, None]) / error
         # Chance alone gives the best of all the pairs about this gain.
         if (gain + gain.T).max() < np.sqrt(8 * np.log(len(samples))):
@@ -48,17 +54,18 @@ def swapped_samples(primary: View, auxiliary: Auxiliary) -> list[tuple[str, str]
     best = fit.argmax(axis=1)
     sure = (gain > STANDARD_ERRORS) & (fit > TYPICAL_SHARE * abs(typical))
     pairs = np.argwhere(np.triu(sure & sure.T))
-    return [(samples[one], samples[two]) for one, two in pairs if best[one] == two and best[two] == one]
+    names = [samples[at] for at in suspects]
+    return [(names[one], names[two]) for one, two in pairs if best[one] == two and best[two] == one]
 
 
 def _spaced(rows: NDArray[np.intp], about: float) -> NDArray[np.intp]:
     return rows[:: max(round(len(rows) / about), 1)]
 
 
-def _correlate(
+def _weighted_profiles(
     primary: View, auxiliary: Auxiliary, rows: NDArray[np.intp], samples: list[str]
-) -> tuple[Grid, float]:
-    """The correlations, and the standard error of a difference between two of them."""
+) -> tuple[Grid, Grid, float]:
+    """Profiles whose products are correlations; and the standard error of a difference of two."""
     ours = _profiles(primary, rows, samples)
     theirs = _profiles(auxiliary.view, auxiliary.parent_rows[rows], samples)
     weights = np.ones(len(rows), np.float32)
@@ -66,8 +73,8 @@ def _correlate(
         # Features that track their parents tell the samples apart best.
         weights = np.abs(np.einsum("sf,sf->f", ours, theirs)) + np.finfo(np.float32).eps
     roots = np.sqrt(weights)
-    similarity = _unit(ours * roots, axis=1) @ _unit(theirs * roots, axis=1).T
-    return similarity, float(np.sqrt(2) * np.linalg.norm(weights) / weights.sum())
+    error = float(np.sqrt(2) * np.linalg.norm(weights) / weights.sum())
+    return _unit(ours * roots, axis=1), _unit(theirs * roots, axis=1), error
 
 
 def _profiles(view: View, rows: NDArray[np.intp], samples: list[str]) -> Grid:

@@ -147,7 +147,9 @@ def two_views(samples, correlation, seed):
     return views[0], pd.DataFrame({"condition": treated}, names), views[1]
 
 
-@pytest.mark.parametrize(("samples", "correlation"), [(6, 0.5), (20, 0.4), (20, -0.4), (60, 0.4)])
+@pytest.mark.parametrize(
+    ("samples", "correlation"), [(6, 0.5), (20, 0.4), (20, -0.4), (60, 0.4), (300, -0.4)]
+)
 def test_two_swapped_samples_are_flagged(samples, correlation):
     primary, sheet, rna = two_views(samples, correlation, seed=0)
     understood = read_dataset(
