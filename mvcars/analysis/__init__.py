@@ -78,8 +78,8 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     report("fitting", 0.0)
     planned = plan(dataset.outline, options)
     with record_unsettled() as unsettled:
-        dataset, precision = combine_rows(dataset, planned, options) if options.rollup else (dataset, None)
-        study = fit_study(dataset, planned, options, precision)
+        dataset, rolled = combine_rows(dataset, planned, options) if options.rollup else (dataset, None)
+        study = fit_study(dataset, planned, options, rolled)
         answers, sets = [], SetAnalysis(study) if dataset.gene_sets else None
         for done, hypothesis in enumerate(planned.hypotheses):
             report("testing", share * (0.3 + 0.7 * done / len(planned.hypotheses)))

@@ -231,7 +231,7 @@ def _inferred(study: FittedStudy) -> Understood:
 def _samples(study: FittedStudy, hypothesis: Hypothesis) -> Samples:
     plan = study.plan
     names, own = np.array(plan.samples, object), study.primary.matrix.columns >= 0
-    theirs = {name: np.isin(names, view.view.samples) for name, view in study.dataset.auxiliaries.items()}
+    theirs = {name: view.matrix.columns >= 0 for name, view in study.views.items()}
     reference, treatment = (names[own & side[plan.design.group]].tolist() for side in hypothesis.sides)
     return Samples(
         groups={name: names[own & (plan.design.group == at)].tolist() for at, name in enumerate(plan.groups)},

@@ -34,9 +34,7 @@ def calibrate(study: FittedStudy, progress: Callable[[float], None]) -> Calibrat
     for done, split in enumerate(splits):
         progress(done / len(splits))
         try:
-            estimate = weigh(
-                fit_study(study.dataset, split, options, study.primary.matrix.value_weights), HALVES
-            )
+            estimate = weigh(fit_study(study.dataset, split, options, study.rolled), HALVES)
         except InputError:
             continue  # The covariates explain this split, so that nothing in it can be tested.
         found.append(int((estimate.ranking.q <= options.alpha).sum()))

@@ -10,12 +10,12 @@ from mvcars.design.plan import Plan
 from mvcars.model.dataset import Auxiliary, Dataset, View
 from mvcars.model.findings import Findings, counted, quoted
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Mask, Rows, reciprocal, row_medians
-from mvcars.stats.rollup import Grouping, roll_up
+from mvcars.stats.arrays import Floats, Mask, Rows, reciprocal
+from mvcars.stats.rollup import Grouping, RolledUp, roll_up
 
 
-def combine_rows(dataset: Dataset, plan: Plan, options: Options) -> tuple[Dataset, Floats | None]:
-    """The dataset with a row for each value of the column, and the weight of each of its values."""
+def combine_rows(dataset: Dataset, plan: Plan, options: Options) -> tuple[Dataset, RolledUp | None]:
+    """The dataset with a row for each value of the column, and what the rollup learnt of their noise."""
     view, findings = dataset.primary, Findings()
     text = {str(name): column for frame in (view.labels, view.annotations) for name, column in frame.items()}
     heading = rollup_column(list(text), options.rollup or "", findings)
@@ -34,7 +34,7 @@ def combine_rows(dataset: Dataset, plan: Plan, options: Options) -> tuple[Datase
     findings.raise_faults()
 
     used = np.isin(view.samples, plan.samples)
-    values, weights, facts = _values(view, rows, used, proteins)
+    values, rolled, facts = _values(view, rows, used, proteins)
     for name, fact in dataset.feature_data.items():
         known = ~np.isnan(fact[rows])
         count = proteins.sum(known * 1.0)
@@ -63,14 +63,14 @@ def combine_rows(dataset: Dataset, plan: Plan, options: Options) -> tuple[Datase
         feature_data={name: np.asarray(fact, float) for name, fact in facts.items()},
         controls=controls,
         understood=understood,
-    ), weights
+    ), rolled
 
 
 def _values(
     view: View, rows: Rows, used: Mask, proteins: Grouping
-) -> tuple[Floats, Floats | None, dict[str, Floats]]:
-    """The proteins' values, their weights, and facts that predict their variance. Counts are summed."""
-    values = view.values[np.ix_(rows, used)]
+) -> tuple[Floats, RolledUp | None, dict[str, Floats]]:
+    """The proteins' values, their noise, and facts that predict their variance. Counts are summed."""
+    values = view.values if len(rows) == len(view.values) and used.all() else view.values[np.ix_(rows, used)]
     seen = ~np.isnan(values)
     if view.counts:
         return (
@@ -79,20 +79,12 @@ def _values(
             {},
         )
     rolled = roll_up(values, proteins)
-    # The peptides' scatter is only part of a protein's noise: all of them share the rest, which is taken to
-    # be as large as that of the typical protein's level.
-    typical = row_medians(np.where(rolled.variances > 0, rolled.variances, np.nan))
-    shared = np.median(typical[typical > 0]) if typical.any() else 1.0
-    weights = (typical[:, None] + shared) / (rolled.variances + shared)
     facts = {
-        "peptides": proteins.sum(np.count_nonzero(seen, axis=1).clip(max=1) * 1.0),
-        "precision": reciprocal(np.sqrt(typical)),
+        "peptides": proteins.sum(np.asarray(seen.any(1), float)),
+        "precision": reciprocal(np.sqrt(rolled.noise)),
     }
-    return (
-        rolled.levels,
-        weights,
-        {name: np.log2(np.where(fact > 0, fact, np.nan)) for name, fact in facts.items()},
-    )
+    logs = {name: np.log2(np.where(fact > 0, fact, np.nan)) for name, fact in facts.items()}
+    return rolled.levels, rolled, logs
 
 
 def _parents(other: Auxiliary, rows: Rows, proteins: Grouping) -> Auxiliary:

@@ -90,6 +90,9 @@ def has_enough_values(study: FittedStudy, hypothesis: Hypothesis) -> Mask:
 
 
 def _test(study: FittedStudy, hypothesis: Hypothesis, variances: Variances) -> tuple[Test, Variances]:
+    if study.rolled and study.disagreement:
+        noise = study.rolled.noise[study.rows]
+        variances = study.disagreement.correct(study.fit, variances, noise, hypothesis.contrast)
     if study.hidden_factors:
         plain = run_test(study.fit, variances, hypothesis.contrast)
         variances = replace(
@@ -171,6 +174,9 @@ def _covariates(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) 
         covariates += [Covariate("S", parent.level, view)] if study.has_level[view] else []
         covariates.append(Covariate("U", parent.change, view, is_change=True))
     covariates += _gap_covariates(study, hypothesis, evidence.test) if study.primary.gaps.any() else []
+    if study.sightings:
+        change = parent_statistics(study.sightings, evidence.variances, evidence.test).change
+        covariates.append(Covariate("P", change, is_change=True))
     if study.facts:
         t = np.where(evidence.tested, evidence.t, 0).clip(-TYPICAL_T, TYPICAL_T)
         facts = most_telling(study.facts, 1.0 * evidence.tested, t, t**2)

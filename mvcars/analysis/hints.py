@@ -33,10 +33,12 @@ MOST_HINTS = 3
 
 def sheet_hints(study: FittedStudy) -> Iterator[str]:
     plan, samples, options = study.plan, study.primary.matrix.samples, study.options
-    unused = [name for name in study.dataset.sheet.columns if name not in plan.columns]
+    whole = study.dataset.sheet
+    used = [whole[name] for name in whole.columns if name in plan.columns]
+    unused = [name for name in whole.columns if not any(whole[name].equals(each) for each in used)]
     if not unused:
         return
-    sheet = study.dataset.sheet[unused].loc[[plan.samples[i] for i in samples]]
+    sheet = whole[unused].loc[[plan.samples[i] for i in samples]]
     contrasts = np.vstack([each.contrast[:, : plan.design.groups] for each in plan.hypotheses])
     coinciding, pairings, others = [], [], []
     for name in unused:
@@ -50,7 +52,7 @@ def sheet_hints(study: FittedStudy) -> Iterator[str]:
             coinciding.append(name)
         elif (pairs := _pairs(table)) and not (options.pair or options.subject):
             pairings.append((name, pairs))
-        else:
+        elif not _fixes(codes, plan.design.slope[samples]):
             others.append((name, codes))
     if coinciding:
         yield (
@@ -82,6 +84,16 @@ def _coincides(table: Rows, contrasts: Floats) -> bool:
     lower, upper = contrasts < 0, contrasts > 0
     shared = (lower @ (present.T @ present) * upper).any(1)
     return bool((~shared & (lower @ present.any(0)) & (upper @ present.any(0))).any())
+
+
+def _fixes(codes: Rows, slope: Floats) -> bool:
+    """Whether each category has one value of the slope, which could then not be tested beside them."""
+    categories = codes.max() + 1
+    return (
+        slope.size > 0
+        and categories <= len(codes) / 2
+        and len(np.unique(np.c_[codes, slope], axis=0)) == categories
+    )
 
 
 def _pairs(table: Rows) -> int:

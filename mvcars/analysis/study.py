@@ -15,6 +15,7 @@ from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.auxiliaries import was_centred
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.detection import Coverage, DetectionCurve, has_plexes
+from mvcars.stats.drift import Disagreement
 from mvcars.stats.factors import hidden_factors
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix
@@ -22,6 +23,7 @@ from mvcars.stats.moderation import Strata, Variances, log_variances, moderate, 
 from mvcars.stats.normalize import MIN_ANCHORS
 from mvcars.stats.parents import Family, fit_families, variance_predictors
 from mvcars.stats.preparation import Prepared, prepare
+from mvcars.stats.rollup import RolledUp
 from mvcars.stats.trend import most_telling
 from mvcars.stats.twins import find_twins
 from mvcars.stats.weights import sample_weights, subject_shrinkage
@@ -37,9 +39,9 @@ class FittedStudy:
     rows: Rows  # the primary rows that were fitted. They are the features of everything below
     fit: Fit
     families: dict[str, Family]
-    astray: dict[
-        str, dict[int, int]
-    ]  # each view's samples that were not used, and the samples that they match
+    astray: dict[str, dict[int, int]]  # each view's unused samples, and the samples that they match
+    rolled: RolledUp | None
+    sightings: Family | None  # with a rollup, the number of peptides seen, as a parent of their protein
 
     @property
     def design(self) -> Design:
@@ -81,6 +83,16 @@ class FittedStudy:
             variances = moderate(squares, family.ratio.df, [self.fit.mean], self._mean_square, subjects)
             found[name] = unmixed(variances, self.design)
         return found
+
+    @cached_property
+    def disagreement(self) -> Disagreement | None:
+        if not self.rolled or not len(self.rolled.residuals):
+            return None
+        own = self.primary.matrix
+        residuals = Matrix(
+            self.rolled.residuals, own.columns, 0 * own.offsets, sample_weights=own.sample_weights
+        )
+        return Disagreement.of(residuals, self.design, self._mean_square)
 
     @cached_property
     def has_level(self) -> dict[str, bool]:
@@ -130,13 +142,11 @@ class FittedStudy:
         return replace(variances, pooled=variances.pooled * (1 + self.primary.centring_error))
 
 
-def fit_study(
-    dataset: Dataset, plan: Plan, options: Options, value_weights: Floats | None = None
-) -> FittedStudy:
-    """`value_weights` are those of the primary view's values, where a rollup has given any."""
+def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp | None = None) -> FittedStudy:
+    """`rolled` is the rollup that gave the primary view's values, if one did."""
     design, controls = plan.design, control_rows(dataset, plan, options)
     raw, kept = _unprepared(dataset.primary, plan)
-    raw = replace(raw, value_weights=value_weights)
+    raw = replace(raw, value_weights=rolled.weights if rolled else None)
     primary = prepare(raw, kept, design, options.normalize != "none", controls)
     if not len(primary.anchors):
         raise _nothing_to_test()
@@ -170,12 +180,14 @@ def fit_study(
             primary.matrix, primary.anchors, view.matrix, parent[primary.anchors], design
         )
         parents.append((view.matrix.without(list(astray[name])), parent[rows]))
+    if rolled and np.ptp(rolled.seen, axis=1).any():
+        # Anscombe's root gives counts one variance.
+        parents.append((Matrix(np.sqrt(rolled.seen + 3 / 8), raw.columns, 0 * raw.offsets), rows))
     fit, families = fit_families(primary.matrix, rows, design, parents)
     if not fit.squares.any():
         raise _nothing_to_test()
-    return FittedStudy(
-        dataset, plan, options, primary, views, rows, fit, dict(zip(views, families, strict=True)), astray
-    )
+    by_view, sightings = dict(zip(views, families, strict=False)), next(iter(families[len(views) :]), None)
+    return FittedStudy(dataset, plan, options, primary, views, rows, fit, by_view, astray, rolled, sightings)
 
 
 def _unprepared(view: View, plan: Plan) -> tuple[Matrix, np.ndarray]:

@@ -8,9 +8,11 @@ Every other number in this package is a limit on work, a tolerance, or follows f
 CHANCE = 2.0
 # Residuals with d degrees of freedom miss about this many d-ths of the features' common factors.
 UNSEEN = 2.0
-# Where the factors happen to lie across a contrast, every null T is narrow. The null law follows this power
-# of the width. It never follows a wide T, which real change along the factors gives too.
-NARROWING = 0.15
+# As the factors happen to lie, every null T is narrow or wide. The null law follows this power of the width
+# that they explain. Real change widens T too, so it cannot follow all of it.
+FOLLOWED = 0.4
+# From this many times chance's reach, a wide T begins to count as real change. At one more it wholly does.
+BEYOND_CHANCE = 2.0
 # The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves
 # it. The first is for what a change elsewhere is expected to say, which little evidence must be able to find.
 # The second is for all the other curves, which would else fit noise.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced, median, reciprocal
-from mvcars.stats.constants import CHANCE, FEATURES_PER_PART, NARROWING, UNSEEN
+from mvcars.stats.constants import BEYOND_CHANCE, CHANCE, FEATURES_PER_PART, FOLLOWED, UNSEEN
 from mvcars.stats.fit import Fit
 from mvcars.stats.robust import bulk_width, huber
 
@@ -76,12 +76,22 @@ class Luck:
         return self.redundancy(True) / (1 + self.redundancy(True))
 
     @property
-    def width_margin(self) -> float:
+    def reach(self) -> float:
         """How much wider than 1 chance can make the null T. The mean of T² has variance 2ρ²."""
         return float(CHANCE * np.sqrt(self.mean_square / 2))
 
+    def margin(self, bulk: float) -> float:
+        """How much of the width of T's bulk may be chance.
+
+        One that is far beyond chance's reach shows that most features have changed. Counts of null features
+        are then too high already, and the width along the factors is biology.
+        """
+        return float(
+            np.interp(bulk, 1 + self.reach * np.array([BEYOND_CHANCE, BEYOND_CHANCE + 1]), [self.reach, 0])
+        )
+
     def clean(self, t: Floats, weights: Floats, loadings: Floats, scores: Floats) -> tuple[Floats, float]:
-        """T without what chance may have put there, to learn from; and the width of the plain T's null law.
+        """T without what chance may have put there, to learn from; and the width that the factors explain.
 
         Its robust regression on the factors goes. So does that on the auxiliaries' normal `scores`, but only
         as far as chance could give it. The test stays on the plain T, since real changes lie
@@ -90,16 +100,23 @@ class Luck:
         along = huber(loadings, t, weights) @ loadings if len(loadings) else 0 * t
         rest, most = t - along, CHANCE * np.sqrt(self.mean_square)
         width = np.sqrt(np.average(along**2, weights=weights) + min(bulk_width(rest, weights), 1) ** 2)
-        null_width = np.clip(width, 1 / (1 + self.width_margin), 1) ** (
-            NARROWING * self.matters * (1 - self.unseen)
-        )
-        return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(null_width)
+        return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(width)
 
-    def width_if_all_null(self, t: Floats, weights: Floats) -> float:
+    def null_law(self, bulk: float, explained: float | None) -> tuple[float, float]:
+        """The null T's standard deviation, and the factor that keeps the count of null features from being
+        too low. The first follows part of the `explained` width, and the second allows for the rest."""
+        if explained is None:
+            return 1.0, 1 + self.margin(bulk)
+        followed, width = (
+            FOLLOWED * self.matters,
+            np.clip(explained, 1 / (1 + self.reach), 1 + self.margin(bulk)),
+        )
+        return float(width**followed), 1 + (1 - followed) * self.margin(bulk)
+
+    def width_if_all_null(self, bulk: float) -> float:
         """If nothing changed, the contrast is one more residual dimension. It then shows by how much the
         others understate the variance that the features share."""
-        squares = self.df + max(bulk_width(t, weights), 1) ** 2
-        return float((squares / (self.df + 1)) ** (self.matters / 2))
+        return float(((self.df + max(bulk, 1) ** 2) / (self.df + 1)) ** (self.matters / 2))
 
 
 def _equalising(errors: Floats, strata: Floats) -> Floats:

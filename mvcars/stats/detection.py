@@ -130,9 +130,9 @@ def has_plexes(matrix: Matrix, rows: Rows, design: Design) -> bool:
     """Whether the gaps in these rows come by plex, named in the sheet or not. A few features that a whole
     group lacks, among complete ones, are no sign of that."""
     samples = matrix.samples[np.argsort(design.group[matrix.samples], kind="stable")][:MAX_SAMPLES]
-    lost = np.isnan(matrix.values[np.ix_(rows, matrix.columns[samples])]).astype(np.float32)
-    lost = lost[:, (lost.mean(0) > 0.01) & (lost.mean(0) < 1)]
-    return lost.shape[1] > 1 and bool(np.triu(np.corrcoef(lost.T), 1).max() > SAME_GAPS)
+    lost = np.isnan(matrix.values.T[matrix.columns[samples]]).take(rows, 1).astype(np.float32)
+    lost = lost[(lost.mean(1) > 0.01) & (lost.mean(1) < 1)]
+    return len(lost) > 1 and bool(np.triu(np.corrcoef(lost, dtype=np.float32), 1).max() > SAME_GAPS)
 
 
 def absence_test(

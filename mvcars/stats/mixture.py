@@ -53,6 +53,7 @@ class Prior:
 
 @dataclass(frozen=True)
 class Learnt:
+    resizing: Floats  # what the curves add to the sizes' log odds, which are then those of an average feature
     coefficients: Floats  # shapes by basis functions
     held_out: Floats  # what to add to a training feature's shapes to undo what its family taught the fit
 
@@ -105,7 +106,8 @@ def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Row
     ratios, weights = _ratios(t), weights.astype(np.float32)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected
-    here = _Likelihood(np.r_[fit_sizes(t, weights), centre[SIZES:]], ratios, weights, basis)
+    start = fit_sizes(t, weights)
+    here = _Likelihood(np.r_[start, centre[SIZES:]], ratios, weights, basis)
     flat, gain = here.value, np.inf
     for _ in until_settled("the ranking"):
         theta, penalty = here.theta, np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
@@ -130,7 +132,7 @@ def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Row
         variances = np.where(prior.learnt.ravel(), learnt, expected)
     pull = _pull(here.scores(), weights, inverse.astype(np.float32), families)
     held_out = -np.einsum("sbf,bf->sf", pull[SIZES:].reshape(len(SHAPES), *basis.shape), basis)
-    return Learnt(here.coefficients, held_out)
+    return Learnt(here.theta[:SIZES] - start, here.coefficients, held_out)
 
 
 def _ratios(t: Floats) -> Floats:

@@ -11,6 +11,7 @@ from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, qua
 from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE, SHORT_LIST
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
+from mvcars.stats.robust import bulk_width
 
 # A ranking has about four parts: the sizes of the changes, and a curve for each shape.
 MIN_FEATURES = 4 * FEATURES_PER_PART
@@ -63,15 +64,16 @@ def rank(features: Candidates) -> Ranking:
     rows, weights, noise = _training_sample(t)
     sizes = mixture.fit_sizes(t[rows], weights)
     measured = weights * ~features.absent[rows] if not features.absent[rows].all() else weights
-    all_null = _simes(features, luck.width_if_all_null(t[rows], measured))
+    bulk = bulk_width(t[rows], measured)
+    all_null = _simes(features, luck.width_if_all_null(bulk))
     least_q = all_null * luck.matters
     if reason := _nothing_to_learn(features):
         return _as_bh(features, sizes, least_q, reason)
 
     model = _Model(features)
-    training, response, null_width = model.basis(rows), t[rows], 1.0
+    training, response, explained = model.basis(rows), t[rows], None
     if features.loadings:
-        cleaned, null_width = luck.clean(
+        cleaned, explained = luck.clean(
             response, measured, features.loadings(rows), model.normal_scores(rows)
         )
         response = np.where(features.absent[rows], response, cleaned)
@@ -83,6 +85,7 @@ def rank(features: Candidates) -> Ranking:
     )
 
     trust = np.float32(1 - luck.matters * luck.unseen)
+    flat, sizes = sizes, sizes + trust * learnt.resizing
     shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
     for block in blocks(len(t), len(KNOT_SCORES)) if len(rows) < len(t) else ():
         shapes[:, block] = learnt.coefficients @ model.basis(block)
@@ -90,21 +93,22 @@ def rank(features: Candidates) -> Ranking:
     odds = _capped(mixture.odds(sizes, trust * shapes))
     evidence = fdr.evidence(odds, t)
 
-    nulls = fdr.null_counts(t / null_width, features.signed)
+    null_width, caution = luck.null_law(bulk, explained if features.signed else None)
+    nulls = caution * fdr.null_counts(t / null_width, features.signed)
     if features.absent.any():  # their p-values are calibrated in the tail, and say nothing in the window
         nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
     effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
     leak = sum(each.covariate.leak * min(each.strength, 1) ** 2 for each in effects)
-    null_width = (null_width if features.signed else 1.0) * np.sqrt(1 + leak)
+    null_width = null_width * np.sqrt(1 + leak)
     order = np.argsort(-evidence)  # from here on, the strongest feature is first
-    q = fdr.q_values(evidence[order], odds, nulls * (1 + luck.width_margin), null_width)
+    q = fdr.q_values(evidence[order], odds, nulls, null_width)
     # Even among independent features, a learnt ranking can make a short list out of nothing.
     short = all_null * np.minimum(luck.matters + SHORT_LIST / np.arange(1, len(t) + 1), 1)
     q = np.minimum.accumulate(np.maximum(q, short)[::-1])[::-1]
     t_or, q = _with_floors(special.expit(-evidence[order]), q, order, features)
     usual, found = (np.count_nonzero(each <= USUAL_ALPHA) for each in (np.maximum(features.bh_q, least_q), q))
     if usual - found > np.sqrt(usual):  # more than the noise of a count
-        return _as_bh(features, sizes, least_q, "The learnt ranking found clearly less than the plain one")
+        return _as_bh(features, flat, least_q, "The learnt ranking found clearly less than the plain one")
     return Ranking(t_or, q, None, effects, least_q)
 
 

@@ -16,6 +16,9 @@ from mvcars.stats.moderation import Variances
 
 # A direction that a feature's values do not fix is given this variance, which takes it out of an F-test.
 UNKNOWN = 1e6
+# A feature with no residuals, such as one value against one, cannot show that a value is wild. Its t gets the
+# heaviest tails that still have a variance.
+UNCHECKED_DF = 3
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,7 @@ def run_test(fit: Fit, variances: Variances, contrast: Floats, least: float = 0.
         parts = by_stratum * variances.departures / rank.clip(1)
     shares = divide(parts, parts.sum(0))
     error, df = np.sqrt(variances.pooled * np.where(parts.any(0), parts.sum(0), 1)), variances.df_for(shares)
+    df = np.where(fit.df.sum(0) < 0.5, np.minimum(df, UNCHECKED_DF), df)
     return Test(direction, effect, estimable, leverage, shares, error, df, rank.clip(1), least, joint)
 
 

@@ -17,7 +17,7 @@ from mvcars.stats.matrix import Matrix
 CLEAR = 3.0
 # Limits on work.
 MAX_FEATURES = 1500
-MAX_PRODUCTS = 2e9
+AT_ONCE = 300
 
 
 def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design: Design) -> dict[int, int]:
@@ -31,16 +31,24 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
     ours, theirs = primary.samples, view.samples
     if len(distinct) < FEATURES_PER_PART or len(theirs) < 3:
         return {}
-    wanted = max(min(MAX_FEATURES, MAX_PRODUCTS / len(ours) / len(theirs)), 4 * FEATURES_PER_PART)
-    distinct = distinct[:: int(np.ceil(len(distinct) / wanted))]
+    distinct = distinct[:: -(-len(distinct) // MAX_FEATURES)]
     groups = Design(design.group, design.slope, design.covariates[:, :0])
     x, z = _profiles(primary, rows[distinct], groups), _profiles(view, parents[distinct], groups)
-    similarity = z[theirs] @ x[ours].T
+    own, twins, x = np.einsum("if,if->i", z, x), dict[int, int](), x[ours]
+    # A sample that matches itself well is not astray. So the worst are tried first, until a batch has none.
+    worst_first = theirs[np.argsort(np.abs(own[theirs]))]
+    for batch in np.array_split(worst_first, -(-len(theirs) // AT_ONCE)):
+        if not (found := _astray(batch, z[batch] @ x.T, own[batch], ours, design)):
+            break
+        twins |= found
+    return dict(sorted(twins.items()))
+
+
+def _astray(theirs: Rows, similarity: Floats, own: Floats, ours: Rows, design: Design) -> dict[int, int]:
+    """`similarity` is of their samples by ours, and `own` is that of each with its namesake."""
     sign = np.sign(np.einsum("ij,ij,ij->", similarity, similarity, similarity))  # the views may be opposed
     similarity *= sign
-    own = sign * np.einsum("if,if->i", z[theirs], x[theirs])
     best, twin = similarity.max(1), ours[similarity.argmax(1)]
-
     # Unrelated samples match and oppose each other alike, so the worst match shows what chance gives the
     # best.
     excess = best + similarity.min(1)
@@ -49,7 +57,7 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
         design.group[twin][:, None] != design.group[ours] if design.groups > 1 else similarity < best[:, None]
     )
     spread = np.sqrt(np.mean(similarity[unrelated] ** 2)) if unrelated.any() else np.inf
-    suspect = own < best / 2
+    suspect = sign * own < best / 2
     together = excess[suspect].sum() > CHANCE * spread * np.sqrt(suspect.sum())
     astray = suspect & (together | (excess > CLEAR * spread))
     return dict(zip(theirs[astray].tolist(), twin[astray].tolist(), strict=True))

@@ -8,6 +8,7 @@ import pytest
 
 import mvcars
 from mvcars import simulate
+from mvcars.stats import rollup
 
 SHEET = pd.DataFrame({"condition": list("aaabbb")}, [f"s{i}" for i in range(6)])
 
@@ -113,3 +114,40 @@ def test_one_telling_fact_among_a_hundred_helps_and_the_others_change_nothing():
     )
     assert useless.table["q_value"].equals(plain.table["q_value"])
     assert helped.summary["discoveries"] > 1.3 * plain.summary["discoveries"]
+
+
+def drifting(seed, drift):
+    """Each peptide differs between the conditions by an amount of its own. The first 40 proteins rise."""
+    rng, protein = np.random.default_rng(seed), np.repeat(np.arange(600), 4)
+    change = rng.normal(0, drift, len(protein)) + 1.5 * (protein < 40)
+    values = rng.normal(rng.normal(20, 2, (len(protein), 1)), 0.3, (len(protein), 6))
+    peptides = pd.DataFrame(values + np.outer(change, [0, 0, 0, 1, 1, 1]), columns=SHEET.index)
+    peptides = peptides.rename("peptide{}".format).assign(protein=[f"P{each}" for each in protein])
+    return mvcars.analyze(peptides, SHEET, reference="a", scale="log", rollup="protein").table
+
+
+def test_a_drift_that_the_peptides_show_is_not_taken_for_change():
+    steady, drifted = drifting(0, 0), drifting(0, 0.4)
+    assert drifted["log2_fold_change"][40:].std() > 1.7 * steady["log2_fold_change"][40:].std()
+    assert [table["T"][40:].std() for table in (steady, drifted)] == pytest.approx([1, 1], abs=0.15)
+    assert drifted["discovery"][:40].all()
+    assert drifted["discovery"][40:].sum() <= 8
+
+
+def test_the_rollup_is_the_same_in_parts(peptides, monkeypatch):
+    def levels():
+        shuffled = peptides.sample(frac=1, random_state=0)
+        return mvcars.analyze(shuffled, SHEET, reference="a", scale="log", rollup="protein").normalized()
+
+    whole = levels()
+    monkeypatch.setattr(rollup, "PART_CELLS", 300)
+    pd.testing.assert_frame_equal(levels(), whole, atol=1e-5)
+
+
+def test_one_value_against_one_needs_a_larger_change():
+    values = pd.DataFrame(np.random.default_rng(0).normal(20, 0.3, (2000, 6)), columns=SHEET.index)
+    values.iloc[0] = [20, np.nan, np.nan, 22.5, np.nan, np.nan]
+    values.iloc[1] = [20, 20.3, np.nan, 22.5, np.nan, np.nan]
+    table = mvcars.analyze(values, SHEET, reference="a", scale="log").table
+    assert table["status"].iloc[0] == "tested"
+    assert table["discovery"].iloc[:2].tolist() == [False, True]

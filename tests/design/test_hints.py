@@ -62,6 +62,12 @@ def test_a_column_that_coincides_with_the_comparison(cells, coincides):
     assert ["'fact' coincides with the condition" in each for each in found] == [True] * coincides
 
 
+def test_no_hint_names_a_copy_of_the_condition_or_a_column_that_fixes_the_slope():
+    assert not hints(measure(SHEET), SHEET.assign(copy=SHEET["condition"]), treatment="b")
+    sheet = SHEET.assign(dose=SHEET["condition"].map({"a": 0, "b": 1, "c": 2}))
+    assert not hints(measure(sheet, noise=0.1, condition=0.5), sheet, reference=None, slope="dose")
+
+
 def test_a_pairing_that_is_not_used():
     sheet = SHEET.assign(litter=list("uvwxyz") * 3)
     [hint] = hints(measure(sheet), sheet)
