@@ -92,6 +92,11 @@ def scatters(
 
 def _labels(views: list[ShownView]) -> dict[str, str]:
     labels = {"R": "Feature’s level (R)", "V1": "The other groups (V1)", "V2": "The other groups (V2)"}
+    labels |= {
+        "N": "Number of values (N)",
+        "D": "Change in values seen (D)",
+        "P": "Change in peptides seen (P)",
+    }
     for view in views[1:]:
         where = f" in {view.name}" if view.suffix else ""
         labels[f"S{view.suffix}"] = f"Parent’s level{where} (S)"
