@@ -91,7 +91,7 @@ export function missing(request) {
   // Bars narrower than a pixel look like one filled outline, which is far quicker to draw.
   const shape = (color) =>
     samples.length > request.width
-      ? { mode: "lines", fill: "tozeroy", fillcolor: color, line: { color, width: 1, shape: "hvh" } }
+      ? { mode: "lines", fill: "tozeroy", line: { color, width: 1, shape: "hvh" } }
       : { type: "bar", marker: { color } };
   const data = byLevel(picked(order, groups), job.groups, ({ color }, places) => ({
     ...shape(color),
