@@ -11,7 +11,7 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
 from mvcars.stats.arrays import Rows
-from mvcars.stats.constants import LOPSIDED, TELLING_SHIFT
+from mvcars.stats.constants import LOPSIDED
 from mvcars.stats.fit import Fit
 from mvcars.stats.moderation import rough_variance, typical_variance
 from mvcars.stats.preparation import Prepared
@@ -67,13 +67,8 @@ def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
     change = fit.estimate(np.subtract(*np.eye(design.testable)[[rich, poor]]))
     errors = np.sqrt(fit.leverage(change) * rough_variance(fit.squares.sum(0), fit.df.sum(0)))
     effects, errors = change.value[change.estimable], errors[change.estimable]
-    between = members[rich] - members[poor]
-    shift, loadings = between @ matrix.offsets, (matrix.offsets - (members @ matrix.offsets)[design.group])
-    by_loading = np.sqrt(
-        (loadings[matrix.samples] ** 2).sum() / max(fit.df.sum(0).max(), 1) * (between @ between)
-    )
-    hangs = len(effects) > 0 and shift > max(np.median(errors), TELLING_SHIFT * by_loading)
-    if hangs and np.mean(np.abs(effects) < errors) < 0.5:
+    shift = (members[rich] - members[poor]) @ matrix.offsets
+    if len(effects) and shift > np.median(errors) and np.mean(np.abs(effects) < errors) < 0.5:
         cause = (
             f"The samples of {quoted(plan.groups[poor])} have {seen[poor] / seen[rich]:.0%} as many values "
             f"as those of {quoted(plan.groups[rich])}, and about {2**-shift:.0%} of their signal. The data "

@@ -38,7 +38,6 @@ HIDDEN_SHARE = 0.25
 # With two residual degrees of freedom, real noise looks more alike between features than it is. The variance
 # of the log variances comes out this much too low.
 DUPLICATE_SPREAD = 0.15
-# The user is asked how to normalise when one group has this many times as many values as another, and its
-# signal is higher by this many standard errors of the replicates' loading. Both are so in a pull-down.
+# The user may be asked how to normalise when one group has this many times as many values as another, as in
+# a pull-down.
 LOPSIDED = 1.25
-TELLING_SHIFT = 3.0

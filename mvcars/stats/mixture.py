@@ -91,7 +91,7 @@ def fit_sizes(t: Floats, weights: Floats) -> Floats:
         information = (after * counts) @ after.T - total * np.outer(before, before) - np.diag(excess)
         gradient = excess - penalty * (sizes - PRIOR_LOG_ODDS)
         move = np.linalg.solve(_positive(information, penalty) + np.diag(penalty), gradient)
-        step, last = move / max(np.abs(move).max() / 2, 1), value
+        step, last = _shortened(move), value
         while (value := log_posterior(sizes + step)) < last and np.abs(step).max() > 1e-6:
             step /= 2
         sizes = sizes + step
@@ -115,7 +115,7 @@ def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Row
             information, gain = _positive(here.information(), penalty), 0.0
         inverse = np.linalg.inv(information + np.diag(penalty))
         gradient = here.gradient() - penalty * (theta - centre)
-        move, before = inverse @ gradient, here.value - penalty @ (theta - centre) ** 2 / 2
+        move, before = _shortened(inverse @ gradient), here.value - penalty @ (theta - centre) ** 2 / 2
         # Halve the step until it gains. One that cannot gain anything worth having ends the fit.
         while gradient @ move > SETTLED + SETTLED_SHARE * (here.value - flat):
             there = _Likelihood(theta + move, ratios, weights, basis)
@@ -137,6 +137,11 @@ def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Row
 
 def _ratios(t: Floats) -> Floats:
     return np.exp(log_likelihood_ratios(t.clip(-T_LIMIT, T_LIMIT)).clip(-40).astype(np.float32))
+
+
+def _shortened(move: Floats) -> Floats:
+    """Far from the mode, Newton's step overshoots. No log odds move by more than 2 at once."""
+    return move / max(np.abs(move).max() / 2, 1)
 
 
 def _positive(information: Floats, penalty: Floats) -> Floats:
