@@ -83,8 +83,7 @@ def _values(
         "peptides": proteins.sum(np.asarray(seen.any(1), float)),
         "precision": reciprocal(np.sqrt(rolled.noise)),
     }
-    logs = {name: np.log2(np.where(fact > 0, fact, np.nan)) for name, fact in facts.items()}
-    return rolled.levels, rolled, logs
+    return rolled.levels, rolled, {name: np.where(fact > 0, fact, np.nan) for name, fact in facts.items()}
 
 
 def _parents(other: Auxiliary, rows: Rows, proteins: Grouping) -> Auxiliary:

@@ -159,7 +159,7 @@ def _is_suspect(study: FittedStudy, test: Test) -> Mask:
     slight = np.abs(test.effect.value) < LEAST_GAIN * np.sqrt(test.leverage * test.rank)
     if not study.detection:
         return slight
-    biases = study.detection.survival_bias(study.fit.mean, test.error**2 / test.leverage)
+    biases = study.detection.survival_bias(study.rows, study.fit.mean, test.error**2 / test.leverage)
     bias = (test.contrast.reshape(len(test.contrast), -1)[: len(biases)] * biases).sum(0)
     return slight | (bias * np.sign(test.effect.value) > NEGLIGIBLE_BIAS * test.error)
 

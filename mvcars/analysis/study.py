@@ -11,7 +11,7 @@ from mvcars.model.dataset import Dataset, View
 from mvcars.model.design import Design
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Rows, divide
+from mvcars.stats.arrays import Floats, Rows, divide, median
 from mvcars.stats.auxiliaries import was_centred
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.detection import Coverage, DetectionCurve, has_plexes
@@ -119,7 +119,16 @@ class FittedStudy:
         squares = (seen * (means - divide((seen * means).sum(0), seen.sum(0))) ** 2).sum(0)
         steady = np.zeros(len(self.primary.kept), bool)
         steady[self.rows] = squares <= 2 * (np.count_nonzero(seen, axis=0) - 1) * self.variances_alone.pooled
-        return DetectionCurve.of(self.coverage, self.primary.kept, steady)
+        return DetectionCurve.of(self.coverage, self.primary.kept, steady, self._log_peptides)
+
+    @property
+    def _log_peptides(self) -> Floats:
+        """A rolled-up level is that of the mean peptide, so it does not say how many chances the protein had
+        to be seen. A program's own protein intensities are sums, which do."""
+        if not self.rolled:
+            return np.zeros(len(self.primary.kept))
+        logs = np.log2(np.fmax(self.dataset.feature_data["peptides"], 1))
+        return logs - median(logs)
 
     @property
     def _mean_square(self) -> float:
@@ -134,7 +143,9 @@ class FittedStudy:
         if not self.facts:
             return []
         logs, precision = log_variances(self._strata.squares, self._strata.df)
-        return list(most_telling(self.facts, 1.0 * (precision > 0), logs).values())
+        facts = most_telling(self.facts, 1.0 * (precision > 0), logs).values()
+        # The log variance falls in a line with the log of a count, as DEqMS has it.
+        return [np.log(values) if np.fmin.reduce(values) > 0 else values for values in facts]
 
     def _moderated(self, further: list[Floats]) -> Variances:
         level = self.fit.balanced_mean(self._strata.scales)

@@ -2,11 +2,12 @@
 
 A value is lost with probability π, where
 
-    logit π = a_group + b · level + c · (share lost)
+    logit π = a_group + b · level + c · (share lost) + k · log2(peptides)
 
-and the level and the share lost are those of the feature in the other groups where it is seen. Replicates
-share their gaps, so the number that a group loses is beta-binomial around π. The curve is learnt from the
-groups in which a feature was seen at least once, which no real on/off change can touch.
+and the level and the share lost are those of the feature in the other groups where it is seen. The peptides
+count only after a rollup. Replicates share their gaps, so the number that a group loses is beta-binomial
+around π. The curve is learnt from the groups in which a feature was seen at least once, which no real on/off
+change can touch.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,9 +27,9 @@ from mvcars.stats.matrix import Matrix
 MAX_SAMPLES = 64
 # Levels are pooled into this many classes to fit the curve.
 CLASSES = 32
-# Where few values are missing the curve rests on this prior, for b (per log2), c and the log of the beta's
-# precision. Each has a standard deviation of 1.
-PRIOR = np.array([-1.0, 1.0, np.log(SHARED_GAPS)])
+# Where few values are missing the curve rests on this prior, for b (per log2), c, k and the log of the
+# beta's precision. Each has a standard deviation of 1.
+PRIOR = np.array([-1.0, 1.0, 0.0, np.log(SHARED_GAPS)])
 INTERCEPT_SPREAD = 5.0
 # Gaps are not about level where the odds of a loss fall by less than a tenth for each doubling.
 FLAT = -0.1
@@ -83,13 +84,15 @@ class DetectionCurve:
     intercepts: Floats  # a, for each group, at the level `centre`
     slope: float  # b
     flakiness: float  # c
+    by_peptides: Floats  # k · log2(peptides) for each row, and 0 where their number is typical or unknown
     precision: float  # of the beta distribution: small where replicates share their gaps
     centre: float
     lowest: float  # the lowest level that was seen
 
     @classmethod
-    def of(cls, coverage: Coverage, rows: Mask, steady: Mask) -> "DetectionCurve | None":
-        """None where the gaps in these rows are not about level. It is learnt from the `steady` ones."""
+    def of(cls, coverage: Coverage, rows: Mask, steady: Mask, peptides: Floats) -> "DetectionCurve | None":
+        """None where the gaps in these rows are not about level. It is learnt from the `steady` ones.
+        `peptides` is the log2 of each row's number of them over the typical one."""
         seen, possible, means = coverage.seen[:, rows], coverage.possible[:, rows], coverage.means[:, rows]
         lost = (possible - seen) * (seen > 0)
         elsewhere = (seen + lost).sum(0) - (seen + lost)
@@ -99,29 +102,35 @@ class DetectionCurve:
         level = divide((seen * means).sum(0) - seen * means, seen.sum(0) - seen)[teaches]
         flaky = divide(lost.sum(0) - lost, elsewhere)[teaches]
         centre, low, step = float(np.median(level)), level.min(), max(np.ptp(level) / CLASSES, 1e-9)
-        cells = np.rint(
-            [np.nonzero(teaches)[0], (level - low) / step, 6 * flaky, possible[teaches], seen[teaches]]
-        )
+        group, feature = np.nonzero(teaches)
+        doublings = peptides[rows][feature] - peptides.min()
+        cells = np.rint([group, (level - low) / step, 6 * flaky, doublings, possible[teaches], seen[teaches]])
         shape = cells.max(1).astype(int) + 1
         codes, counts = np.unique(np.ravel_multi_index(tuple(cells.astype(int)), shape), return_counts=True)
-        group, levels, sixths, sizes, found = np.unravel_index(codes, shape)
+        group, levels, sixths, doublings, sizes, found = np.unravel_index(codes, shape)
         columns = np.vstack(
-            [group == np.arange(len(seen))[:, None], low + step * levels - centre, sixths / 6]
+            [
+                group == np.arange(len(seen))[:, None],
+                low + step * levels - centre,
+                sixths / 6,
+                doublings + peptides.min(),
+            ]
         )
-        *intercepts, slope, flakiness, log_precision = _fit_curve(columns, sizes, found, counts)
-        curve = cls(np.array(intercepts), slope, flakiness, np.exp(log_precision), centre, low)
+        *intercepts, slope, flakiness, k, log_precision = _fit_curve(columns, sizes, found, counts)
+        curve = cls(np.array(intercepts), slope, flakiness, k * peptides, np.exp(log_precision), centre, low)
         return curve if slope < FLAT else None
 
-    def survival_bias(self, level: Floats, variance: Floats) -> Floats:
+    def survival_bias(self, rows: Rows, level: Floats, variance: Floats) -> Floats:
         """Groups by features: by how much the values that are seen exceed their mean. By Stein's lemma it is
         the variance times the slope of the log chance of being seen."""
-        odds = self.intercepts[:, None] + self.slope * (level - self.centre)
+        odds = self.intercepts[:, None] + self.slope * (level - self.centre) + self.by_peptides[rows]
         return -self.slope * variance * special.expit(odds)
 
-    def all_lost(self, level: Floats, flaky: Floats, sizes: Rows, groups: Mask) -> Floats:
+    def all_lost(self, level: Floats, rows: Rows, flaky: Floats, sizes: Rows, groups: Mask) -> Floats:
         """The chance that these groups lose all their values, whose numbers are `sizes` (groups by
         features)."""
         odds = self.intercepts[groups, None] + self.slope * (level - self.centre) + self.flakiness * flaky
+        odds += self.by_peptides[rows]
         a, b = self.precision * special.expit(np.stack([odds, -odds]))
         return np.exp(_log_beta_binomial(sizes, 0 * sizes, a, b).sum(0))
 
@@ -162,10 +171,16 @@ def absence_test(
         level = weights[~lost] @ means[~lost][:, able] / -lacking  # at which the contrast would be 0
         flaky = 1 - seen[~lost][:, able].sum(0) / possible[~lost][:, able].sum(0)
         sizes, groups = possible[lost][:, able], np.isin(np.arange(len(coverage.seen)), involved[lost])
-        chances = curve.all_lost(level - least / abs(lacking), flaky, sizes, groups)
+        chances = curve.all_lost(level - least / abs(lacking), rows[able], flaky, sizes, groups)
         possibilities[-np.sign(lacking)].append(chances)
         absent = empty[lost][:, able].all(0)
-        chance = partial(curve.all_lost, flaky=flaky[absent], sizes=sizes[:, absent], groups=groups)
+        chance = partial(
+            curve.all_lost,
+            rows=rows[able[absent]],
+            flaky=flaky[absent],
+            sizes=sizes[:, absent],
+            groups=groups,
+        )
         falls = (_fall(chance, level[absent], curve.lowest, odds) * abs(lacking) for odds in (0.5, 0.025))
         signs = np.full(absent.sum(), -np.sign(lacking))
         found.append(np.stack([able[absent], chances[absent], signs, *falls]))
@@ -185,7 +200,9 @@ def any_absence(curve: DetectionCurve, coverage: Coverage, rows: Rows) -> Floats
     level = divide((seen * coverage.means[:, rows]).sum(0), seen.sum(0))
     empty, flaky = (seen == 0) & (possible > 0), 1 - divide(seen.sum(0), (possible * (seen > 0)).sum(0))
     # Groups may share their gaps too, so one empty group is all that counts.
-    each = [curve.all_lost(level, flaky, possible[[k]], np.arange(len(seen)) == k) for k in range(len(seen))]
+    each = [
+        curve.all_lost(level, rows, flaky, possible[[k]], np.arange(len(seen)) == k) for k in range(len(seen))
+    ]
     return np.minimum((possible > 0).sum(0) * np.where(empty, each, 1).min(0), 1)
 
 
@@ -208,7 +225,7 @@ def _log_beta_binomial(lost: Rows, seen: Rows, a: Floats, b: Floats) -> Floats:
 def _fit_curve(columns: Floats, sizes: Rows, seen: Rows, counts: Rows) -> Floats:
     """The posterior mode of the coefficients and the log precision, given that at least one value was
     seen."""
-    groups = len(columns) - 2
+    groups = len(columns) + 1 - len(PRIOR)
     centre = np.r_[np.zeros(groups), PRIOR]
     penalty = np.r_[np.full(groups, INTERCEPT_SPREAD**-2), np.ones(len(PRIOR))]
     if sizes.max() <= 3:  # so few values cannot tell shared gaps from a misfit of the curve
