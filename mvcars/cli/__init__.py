@@ -21,8 +21,8 @@ DEFERRED = {
 }
 # An analysis uses one thread, and jobs run side by side. More threads would only spin.
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# The imports of a run make this many objects a few times over, and no garbage. Python's default is 700.
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+# More than the imports of a run make, among which there is no garbage to find. Python's default is 700.
+OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class Commands(TyperGroup):
