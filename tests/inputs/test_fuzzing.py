@@ -4,7 +4,9 @@ from contextlib import closing
 from itertools import islice
 
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from benchmarks.fuzz import fuzz
 from mvcars.inputs.read import read_dataset
@@ -26,6 +28,13 @@ def test_a_workbook_that_has_lost_bytes_is_called_damaged(tmp_path):
     path.write_bytes(path.read_bytes()[:40] + path.read_bytes()[2500:])
     with pytest.raises(InputError, match="damaged"):
         read_dataset(Source(path.name, path), None)
+
+
+@pytest.mark.parametrize("notes", [b'{"index\\_columns": []}', b"{}", b'{"columns": 1}', b"\xff"])
+def test_a_parquet_file_whose_notes_for_pandas_are_broken_is_called_damaged(notes, save):
+    table = pa.table({"a": [1.5], "b": [2.5]}, metadata={"pandas": notes})
+    with pytest.raises(InputError, match="damaged"):
+        read_dataset(save(lambda path: parquet.write_table(table, path)), None)
 
 
 @pytest.mark.parametrize("name", ["x" * 500_000, ".d" * 30_000 + "x"], ids=["letters", "extensions"])

@@ -13,6 +13,7 @@ from mvcars.inputs.source import Source
 from mvcars.inputs.tables.cells import Expected, Table, in_batches
 from mvcars.inputs.tables.text import from_strings
 from mvcars.model.errors import Fault, InputError
+from mvcars.model.findings import quoted
 
 BATCH_ROWS = 2**16
 
@@ -27,7 +28,7 @@ def read_parquet(source: Source, expected: Expected, limits: Limits) -> pd.DataF
             limits.check_shape(declared.num_rows, declared.num_columns - 1, source.name)
             size = max(_unpacked_size(source, file, names), source.path.stat().st_size)
             limits.check("bytes_unpacked", size, source.name)
-            return file.read(names if nested else None, use_threads=False).to_pandas(use_threads=False)
+            return _to_pandas(file.read(names if nested else None, use_threads=False))
         limits.check("report_rows", declared.num_rows, source.name)
 
     def stream(columns: list[int]) -> Iterator[Table]:
@@ -39,12 +40,21 @@ def read_parquet(source: Source, expected: Expected, limits: Limits) -> pd.DataF
     return Table(source.name, names, [from_strings([])] * len(names), stream=stream)
 
 
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    try:
+        return table.to_pandas(use_threads=False)
+    except MemoryError:
+        raise
+    except Exception as error:  # Arrow does not check pandas' notes in the file, and fails on them in any way
+        raise pa.ArrowInvalid(f"its description of the columns cannot be read: {quoted(error)}") from None
+
+
 @contextmanager
 def _opened(source: Source, coded: list[str] | None = None) -> Iterator[parquet.ParquetFile]:
     try:
         with parquet.ParquetFile(source.path, read_dictionary=coded, pre_buffer=False) as file:
             yield file
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError) as error:
         cause = f"The Parquet file is damaged or cut short ({str(error).strip()})."
         raise InputError(Fault(cause, "Copy or write it again.", source.name)) from None
 
