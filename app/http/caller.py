@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, NoReturn, TypeVar
 
 from fastapi import Depends, Header, Query, Request
@@ -61,9 +62,8 @@ class Caller:
         await self.service.pace.begin(project)
 
     async def get(self, kind: type[R], record_id: str) -> R:
-        record = await self.service.records.get(kind, self.project, record_id)
-        self.service.pace.charge(self.project, record.length)
-        return noted(record)
+        ask = partial(self.service.records.get, kind, self.project, record_id)
+        return noted(await self.service.pace.read(self.project, ask, lambda record: record.length))
 
     async def run(self, pool: Pool, function: Callable[..., T], *arguments: Any) -> T:
         """Run `function(context, *arguments)` in a capped process, which is stopped if the caller goes.
@@ -96,12 +96,10 @@ class Caller:
         """The records, and the cursor of the next page."""
         wanted = [f"{name}:{value}" for name, value in filters.items() if value is not None]
         wanted += [f"tag:{tag}" for tag in paging.tags]
-        await self.service.pace.begin(self.project)
-        records, cursor = await self.service.records.page(
-            kind, self.project, wanted, paging.limit, paging.cursor
+        ask = partial(self.service.records.page, kind, self.project, wanted, paging.limit, paging.cursor)
+        return await self.service.pace.read(
+            self.project, ask, lambda page: sum(each.length for each in page[0])
         )
-        self.service.pace.charge(self.project, sum(record.length for record in records))
-        return records, cursor
 
     def next_page(self, cursor: int | None) -> str | None:
         return self.same_call(cursor=cursor) if cursor else None

@@ -3,7 +3,12 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from typing import TypeVar
+
+T = TypeVar("T")
 
 # What is left to the API's own process is to copy bytes. A request takes about as long as copying this many.
 REQUEST_BYTES = 200_000
@@ -13,18 +18,14 @@ SHARED_RATE, LONE_RATE = 100e6, 1e9
 SHARED_SECONDS = 600
 # How far a project may run ahead of its rate.
 BURST_BYTES = 1_000_000
-# How much of a large charge is still remembered after each further one.
-FADING = 0.9
 
 
 @dataclass
 class _Account:
     paid_at: float = 0.0  # when its rate will have covered all that it has used
-    largest: float = 0.0  # of its recent charges
     queue: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    def owe(self, seconds: float) -> None:
-        self.paid_at = max(self.paid_at, time.monotonic()) + seconds
+    bulky: bool = False  # whether it has been seen to have large records
+    reading: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Pace:
@@ -43,14 +44,24 @@ class Pace:
         return SHARED_RATE if time.monotonic() < self._shared_until else LONE_RATE
 
     async def begin(self, project: str) -> None:
-        """Wait until the project may start another request, or read another page of records."""
+        """Wait until the project may start another request."""
         if self._latest not in (None, project):
             self._shared_until = time.monotonic() + SHARED_SECONDS
         self._latest = project
         await self.wait(project)
-        # Paying ahead keeps many large records from being read before the first of them is charged.
+        self.charge(project, REQUEST_BYTES)
+
+    async def read(self, project: str, ask: Callable[[], Awaitable[T]], size: Callable[[T], int]) -> T:
+        """Small records share round trips to Redis. Large ones are read and charged one at a time."""
         account = self._accounts[project]
-        account.owe(max(REQUEST_BYTES, account.largest) / self._rate)
+        async with AsyncExitStack() as held:
+            if account.bulky:
+                await held.enter_async_context(account.reading)
+                await self.wait(project)
+            found = await ask()
+            self.charge(project, size(found))
+        account.bulky |= size(found) > REQUEST_BYTES
+        return found
 
     async def wait(self, project: str) -> None:
         account = self._accounts[project]
@@ -60,5 +71,4 @@ class Pace:
 
     def charge(self, project: str, size: int) -> None:
         account = self._accounts[project]
-        account.largest = max(size, FADING * account.largest)
-        account.owe(size / self._rate)
+        account.paid_at = max(account.paid_at, time.monotonic()) + size / self._rate
