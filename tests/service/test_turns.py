@@ -46,6 +46,24 @@ def test_a_project_waits_for_what_it_has_used_and_nobody_else_does():
     asyncio.run(crowd())
 
 
+def test_large_records_are_read_one_at_a_time_and_small_ones_together():
+    async def most_at_once(size):
+        pace, reading, counts = Pace(), set(), []
+
+        async def ask():
+            reading.add(asyncio.current_task())
+            await asyncio.sleep(0)
+            counts.append(len(reading))
+            reading.remove(asyncio.current_task())
+            return size
+
+        await pace.read("lab", ask, int)
+        await asyncio.gather(*(pace.read("lab", ask, int) for _ in range(5)))
+        return max(counts)
+
+    assert [asyncio.run(most_at_once(size)) for size in (1000, BURST_BYTES)] == [5, 1]
+
+
 def test_a_shared_api_takes_an_upload_no_faster_than_its_rate(service, new_project, lab):
     new_project(service).ids("/v1/jobs")
     size, started = 50 * BURST_BYTES, time.monotonic()
