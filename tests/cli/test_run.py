@@ -226,6 +226,8 @@ def test_a_plain_run_loads_nothing_that_only_an_option_needs():
     command = [sys.executable, "-c", code, *BASE.split(), "--output", "results.tsv"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "scipy.special" in loaded
+    code = "import sys, scipy.special; print(*sys.modules)"  # in older releases, this loads scipy.sparse
+    loaded -= set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not loaded & {"scipy.sparse", "scipy.ndimage", "scipy.stats", "scipy.optimize", "pyarrow.parquet"}
     assert not loaded & {"h5py", "xlsxwriter", "jinja2", "rich", "httpx", "redis", "fsspec"}
 
