@@ -193,6 +193,13 @@ DESIGNS = {
         if name in ("5v5-null", "10v10-null", "20v20-null")
     },
     **_and_null("several-views", replace(SOME, cohort=cohorts.phosphosites_with_rna), 0.19),
+    **_and_null("peptides", MANY, 0.11, twists.as_peptides),
+    **_and_null(
+        "peptides-drifting",
+        replace(THREE, features=3000, effect=6),
+        0.1,
+        partial(twists.as_peptides, drift=0.3),
+    ),
     **_and_null("feature-data", SMALL, 0.43, twists.feature_facts),
     **_and_null("counts-primary", replace(THREE, effect=4.5, counts="primary"), 0.59, rival=_EDGER),
     **_and_null("counts-auxiliary", replace(THREE, counts="auxiliary"), 0.35),

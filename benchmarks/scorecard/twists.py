@@ -69,3 +69,16 @@ def changing_parents(study: Study, rng: Generator) -> Study:
     inherited = change.reindex(study.options["parents"], fill_value=0)
     primary, auxiliary = study.primary + np.outer(inherited, side), study.auxiliary + np.outer(change, side)
     return replace(study, primary=primary, auxiliary=auxiliary)
+
+
+def as_peptides(study: Study, rng: Generator, drift: float = 0.0) -> Study:
+    """Each protein as four peptides on average, with noise of their own. A third of the values go missing,
+    mostly low ones. With `drift`, each peptide also differs between the conditions by about that much."""
+    own = study.primary.loc[study.primary.index.repeat(rng.geometric(0.25, len(study.primary)))]
+    values = own.sub(own.mean(axis=1), axis=0) + rng.normal(
+        rng.normal(20, 1.5, (len(own), 1)), 0.3, own.shape
+    )
+    values += np.outer(rng.normal(0, drift, len(own)), study.treated - 0.5)
+    values = values.mask(rng.normal(values, 0.7) < 19.25).set_axis([f"P{row}" for row in range(len(own))])
+    peptides = replace(study, primary=values.assign(protein=own.index))
+    return peptides.with_options(rollup="protein", auxiliary=None)

@@ -162,12 +162,13 @@ def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp |
     if not len(primary.anchors):
         raise _nothing_to_test()
     check_centring(primary, plan, options)
+    centred_at_first = options.normalize != "none"
     options = options.model_copy(update={"normalize": chosen_normalization(primary, design, options)})
     centre = options.normalize != "none"
     if options.hidden_factors:
         factors = hidden_factors(primary.matrix, primary.anchors, design, centre)
         design = replace(design, covariates=np.hstack([design.covariates, factors]))
-    if options.hidden_factors or options.method == "kernel":
+    if options.hidden_factors or centre != centred_at_first:
         primary = prepare(raw, kept, design, centre, controls)
     if design.has_subjects:
         design = replace(design, block_shrinkage=subject_shrinkage(primary.matrix, primary.anchors, design))

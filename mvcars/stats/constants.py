@@ -33,7 +33,7 @@ BAD_SAMPLE = 4.0
 # The precision of the beta distribution of a group's chance of a gap, where the groups are too small to show
 # it.
 SHARED_GAPS = 4.0
-# More hidden factors than this share of the residual dimensions fit noise, and cost FDR.
+# More hidden factors than this share of the residual dimensions fit noise, and cost power.
 HIDDEN_SHARE = 0.25
 # With two residual degrees of freedom, real noise looks more alike between features than it is. The variance
 # of the log variances comes out this much too low.

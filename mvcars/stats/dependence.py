@@ -86,9 +86,8 @@ class Luck:
         One that is far beyond chance's reach shows that most features have changed. Counts of null features
         are then too high already, and the width along the factors is biology.
         """
-        return float(
-            np.interp(bulk, 1 + self.reach * np.array([BEYOND_CHANCE, BEYOND_CHANCE + 1]), [self.reach, 0])
-        )
+        fading = 1 + self.reach * np.array([BEYOND_CHANCE, BEYOND_CHANCE + 1])
+        return float(np.interp(bulk, fading, [self.reach, 0]))
 
     def clean(self, t: Floats, weights: Floats, loadings: Floats, scores: Floats) -> tuple[Floats, float]:
         """T without what chance may have put there, to learn from; and the width that the factors explain.
@@ -105,13 +104,11 @@ class Luck:
     def null_law(self, bulk: float, explained: float | None) -> tuple[float, float]:
         """The null T's standard deviation, and the factor that keeps the count of null features from being
         too low. The first follows part of the `explained` width, and the second allows for the rest."""
+        followed, margin = FOLLOWED * self.matters, self.margin(bulk)
         if explained is None:
-            return 1.0, 1 + self.margin(bulk)
-        followed, width = (
-            FOLLOWED * self.matters,
-            np.clip(explained, 1 / (1 + self.reach), 1 + self.margin(bulk)),
-        )
-        return float(width**followed), 1 + (1 - followed) * self.margin(bulk)
+            return 1.0, 1 + margin
+        width = np.clip(explained, 1 / (1 + self.reach), 1 + margin)
+        return float(width**followed), 1 + (1 - followed) * margin
 
     def width_if_all_null(self, bulk: float) -> float:
         """If nothing changed, the contrast is one more residual dimension. It then shows by how much the

@@ -49,9 +49,8 @@ def thinned(matrix: Matrix, rows: Rows) -> Rows:
     level = np.zeros(len(matrix.values))
     for place, column in enumerate(some):
         level += np.sqrt(2 + place + np.pi) * np.fmax(matrix.values[:, column], -100)
-    return rows[
-        evenly_spaced(level[rows], min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000)))
-    ]
+    wanted = min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000))
+    return rows[evenly_spaced(level[rows], wanted)]
 
 
 def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> Floats:

@@ -32,6 +32,7 @@ from mvcars.stats.moderation import moderated_variance
 HUBER = 1.345
 # A protein is settled when a step moves none of its levels by more than this share of its standard error.
 SETTLED = 0.02
+# Proteins are fitted in parts of about this many values, which stay in the cache.
 PART_CELLS = 500_000
 
 

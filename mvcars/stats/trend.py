@@ -56,17 +56,17 @@ def most_telling(facts: dict[str, Floats], weights: Floats, *responses: Floats) 
         return facts
     count, found = np.count_nonzero(weights), []
     for name, values in facts.items() if count >= FEATURES_PER_PART else ():
-        explained, df = 0.0, 0
-        for response in responses:
-            trend, parameters = fit_trend(response, weights, [values])
-            mean = np.average(response, weights=weights)
-            explained += count * float(
-                divide(weights @ (trend - mean) ** 2, weights @ (response - mean) ** 2)
-            )
-            df += parameters - 1
-        if df and special.chdtrc(df, explained) < 0.05 / len(facts):
-            found.append((df - explained, name))
+        explained, df = np.sum([_explained(response, weights, values) for response in responses], axis=0)
+        if df and special.chdtrc(df, count * explained) < 0.05 / len(facts):
+            found.append((df - count * explained, name))
     return {name: facts[name] for _, name in sorted(found)[:MOST_FACTS]}
+
+
+def _explained(response: Floats, weights: Floats, predictor: Floats) -> tuple[float, int]:
+    """R² of the trend, and its degrees of freedom."""
+    trend, parameters = fit_trend(response, weights, [predictor])
+    mean = np.average(response, weights=weights)
+    return float(divide(weights @ (trend - mean) ** 2, weights @ (response - mean) ** 2)), parameters - 1
 
 
 def _basis(values: Floats) -> Floats:

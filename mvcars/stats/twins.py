@@ -17,7 +17,7 @@ from mvcars.stats.matrix import Matrix
 CLEAR = 3.0
 # Limits on work.
 MAX_FEATURES = 1500
-AT_ONCE = 300
+AT_ONCE = 300  # samples
 
 
 def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design: Design) -> dict[int, int]:
