@@ -46,7 +46,7 @@ def describe(result: Result, views: list[ShownView]) -> Methods:
         _preparation(views[0], options["normalize"]),
         _features(result, options),
         _model(summary, options),
-        _ranking(summary, views, list(result.dataset.feature_data)),
+        _ranking(summary, views, _facts(result)),
         _outcome(summary),
         _further_tests(result),
     ]
@@ -111,6 +111,12 @@ def _model(summary: Summary, options: dict[str, Any]) -> str:
     if least := options.get("min_log2_fold_change"):
         sentences.append(f"The null hypothesis was a log2 change of at most {least:g} in size.")
     return " ".join(sentences)
+
+
+def _facts(result: Result) -> list[str]:
+    """Those that some comparison's ranking used."""
+    used = {each["name"] for some in result.diagnostics["contributions"].values() for each in some}
+    return [name for name in result.dataset.feature_data if name in used]
 
 
 def _ranking(summary: Summary, views: list[ShownView], facts: list[str]) -> str:
