@@ -15,7 +15,7 @@ from mvcars.inputs.limits import Limits
 from mvcars.inputs.samples.placement import Placement, select_samples
 from mvcars.inputs.samples.runs import combine_runs
 from mvcars.inputs.samples.sheet import Sheet
-from mvcars.inputs.scale import LOG_ABSURD, Known, Scaled, logged_columns, to_scale
+from mvcars.inputs.scale import LARGEST, LOG_ABSURD, Known, Scaled, logged_columns, to_scale
 from mvcars.inputs.tables.cells import Table, is_row_numbers
 from mvcars.inputs.tables.text import Text, to_frame, to_index
 from mvcars.model.dataset import View
@@ -129,6 +129,8 @@ def _values(
         scaled = replace(scaled, values=np.where((values >= 0) & (values <= export.floor), np.nan, values))
     with findings.attempt():
         scaled = to_scale(scaled.values, reading.scale, known, reading.scale_option, table.name, findings)
+    if scaled.scale == "auto":  # the remaining checks must not overflow on values that were refused
+        return replace(scaled, values=scaled.values.clip(-LARGEST, LARGEST))
     if scaled.scale == "linear" and (logged := logged_columns(scaled.values)).any():
         names = listed([table.heading(at) for at in np.compress(logged, columns)])
         cause = f"The values of {names} look like logs, and the other samples' like intensities."

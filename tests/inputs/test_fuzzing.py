@@ -41,3 +41,10 @@ def test_a_parquet_file_whose_notes_for_pandas_are_broken_is_called_damaged(note
 def test_a_huge_name_does_not_stall_the_matching(name):
     """In quadratic time, either would take many minutes."""
     assert match_columns({0: name, 1: "/runs/a.raw"}, ["a", "b"]).samples == {1: "a"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_runs_with_absurd_values_are_refused_without_an_overflow(matrix, sheet):
+    matrix.iloc[0] = 1e308
+    with pytest.raises(InputError, match="no measurements"):
+        read_dataset(matrix.add_suffix("_inj1").join(matrix.add_suffix("_inj2")), sheet)
