@@ -11,7 +11,8 @@ UNSEEN = 2.0
 # As the factors happen to lie, every null T is narrow or wide. The null law follows this power of the width
 # that they explain. Real change widens T too, so it cannot follow all of it.
 FOLLOWED = 0.4
-# From this many times chance's reach, a wide T begins to count as real change. At one more it wholly does.
+# A T whose bulk is wide by this many times chance's reach counts as real change. The allowances for chance
+# fade over such a factor, one before that point and one after it.
 BEYOND_CHANCE = 2.0
 # The prior variance of an auxiliary's curve, for each unit of its normal score, until its own evidence moves
 # it. The first is for what a change elsewhere is expected to say, which little evidence must be able to find.

@@ -80,15 +80,6 @@ class Luck:
         """How much wider than 1 chance can make the null T. The mean of T² has variance 2ρ²."""
         return float(CHANCE * np.sqrt(self.mean_square / 2))
 
-    def margin(self, bulk: float) -> float:
-        """How much of the width of T's bulk may be chance.
-
-        One that is far beyond chance's reach shows that most features have changed. Counts of null features
-        are then too high already, and the width along the factors is biology.
-        """
-        fading = 1 + self.reach * np.array([BEYOND_CHANCE, BEYOND_CHANCE + 1])
-        return float(np.interp(bulk, fading, [self.reach, 0]))
-
     def clean(self, t: Floats, weights: Floats, loadings: Floats, scores: Floats) -> tuple[Floats, float]:
         """T without what chance may have put there, to learn from; and the width that the factors explain.
 
@@ -104,11 +95,14 @@ class Luck:
     def null_law(self, bulk: float, explained: float | None) -> tuple[float, float]:
         """The null T's standard deviation, and the factor that keeps the count of null features from being
         too low. The first follows part of the `explained` width, and the second allows for the rest."""
-        followed, margin = FOLLOWED * self.matters, self.margin(bulk)
-        if explained is None:
-            return 1.0, 1 + margin
-        width = np.clip(explained, 1 / (1 + self.reach), 1 + margin)
-        return float(width**followed), 1 + (1 - followed) * margin
+        # A bulk far beyond chance's reach shows real change. First the width stops being followed, since real
+        # changes lie along the factors too. Then the margin goes: with most features changed, any count of
+        # the null ones is too high already.
+        ends = 1 + self.reach * BEYOND_CHANCE ** np.arange(3)
+        widest, margin = (np.interp(bulk, ends[k : k + 2], [self.reach, 0]) for k in range(2))
+        followed = 0 if explained is None else FOLLOWED * self.matters
+        width = np.clip(explained or 1, 1 / (1 + self.reach), 1 + widest)
+        return float(width**followed), float(1 + margin - followed * widest)
 
     def width_if_all_null(self, bulk: float) -> float:
         """If nothing changed, the contrast is one more residual dimension. It then shows by how much the
