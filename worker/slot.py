@@ -61,6 +61,8 @@ class Slot:
                 await Attempt(job, self._child, self._leases, self._records, self._must_stop).run()
             if self._spare:
                 await self._child.kill()
+            elif not self.is_stopping:
+                self._child.start()  # if that job cost it its process, the next finds one ready
 
     def _must_stop(self) -> bool:
         return time.monotonic() >= self._stop_by

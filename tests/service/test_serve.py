@@ -31,8 +31,8 @@ def test_serve_from_first_start_to_restart(stack, files, tmp_path):
 
     modes = [stat.S_IMODE(path.stat().st_mode) for path in (folder, folder / "api-key")]
     assert modes == [0o700, 0o600]
-    listening = [each.laddr for process in stack.family("serve") for each in process.net_connections()]
-    assert set(listening) == {("127.0.0.1", stack.port)}
+    sockets = [each for process in stack.family("serve") for each in process.net_connections()]
+    assert {each.laddr for each in sockets if not each.raddr} == {("127.0.0.1", stack.port)}
     assert "Another server is using" in mvcars(stack, "serve").stderr
     assert "first key" in mvcars(stack, "keys", "list").stdout
     link = until(lambda: re.search(r"(\S+ticket=\S+)\n", stack.log_text()))[1]
