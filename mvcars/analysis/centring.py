@@ -3,6 +3,7 @@
 from itertools import compress
 
 import numpy as np
+from scipy import special
 
 from mvcars.design.plan import Plan
 from mvcars.model.dataset import Dataset
@@ -11,7 +12,7 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
 from mvcars.stats.arrays import Rows
-from mvcars.stats.constants import LOPSIDED
+from mvcars.stats.constants import CHANCE, LOPSIDED
 from mvcars.stats.fit import Fit
 from mvcars.stats.moderation import rough_variance, typical_variance
 from mvcars.stats.preparation import Prepared
@@ -67,8 +68,14 @@ def check_centring(centred: Prepared, plan: Plan, options: Options) -> None:
     change = fit.estimate(np.subtract(*np.eye(design.testable)[[rich, poor]]))
     errors = np.sqrt(fit.leverage(change) * rough_variance(fit.squares.sum(0), fit.df.sum(0)))
     effects, errors = change.value[change.estimable], errors[change.estimable]
-    shift = (members[rich] - members[poor]) @ matrix.offsets
-    if len(effects) and shift > np.median(errors) and np.mean(np.abs(effects) < errors) < 0.5:
+    between = members[rich] - members[poor]
+    shift, loadings = between @ matrix.offsets, (matrix.offsets - (members @ matrix.offsets)[design.group])
+    # How far chance takes the shift, by Student's t, given how the replicates' loadings vary.
+    df = max(fit.df.sum(0).max(), 1)
+    by_loading = np.sqrt((loadings[matrix.samples] ** 2).sum() / df * (between @ between))
+    by_chance = special.stdtrit(df, special.ndtr(CHANCE)) * by_loading
+    hangs = len(effects) > 0 and shift > max(np.median(errors), by_chance)
+    if hangs and np.mean(np.abs(effects) < errors) < 0.5:
         cause = (
             f"The samples of {quoted(plan.groups[poor])} have {seen[poor] / seen[rich]:.0%} as many values "
             f"as those of {quoted(plan.groups[rich])}, and about {2**-shift:.0%} of their signal. The data "

@@ -33,6 +33,8 @@ SETTLED = 0.3
 SETTLED_SHARE = 0.01
 # The information, which is most of the work, is computed again when the steps since have added this much.
 STALE = 10.0
+# In log odds.
+LONGEST_STEP = 4.0
 
 _BY_SIZE = np.tile(np.eye(SIZES, dtype=np.float32), 2)
 _TERMS = np.vstack([_BY_SIZE, SHAPES])
@@ -140,8 +142,8 @@ def _ratios(t: Floats) -> Floats:
 
 
 def _shortened(move: Floats) -> Floats:
-    """Far from the mode, Newton's step overshoots. No log odds move by more than 2 at once."""
-    return move / max(np.abs(move).max() / 2, 1)
+    """Far from the mode, Newton's step overshoots. Its length is the same in any basis of the curves."""
+    return move / max(np.linalg.norm(move) / LONGEST_STEP, 1)
 
 
 def _positive(information: Floats, penalty: Floats) -> Floats:
