@@ -143,12 +143,12 @@ def test_real_exports_are_read_as_they_are(file, sheet, features, quantity, real
 
 
 @pytest.mark.parametrize("file", ["maxquant_proteinGroups.txt", "fragpipe_combined_protein.tsv"])
-def test_the_bait_of_a_real_pull_down_is_first_or_second(file, real_data):
+def test_only_its_partners_outrank_the_bait_of_a_real_pull_down(file, real_data):
     dataset = real(real_data / "exports", file, "maxquant_samples.txt")
     result = analyze_dataset(dataset, Options(reference="RBC_ctrl", treatment="Adnp", normalize="none"))
-    one_sided = [each["feature"] for each in result.summary["one_condition_only"]]
-    # Its partners in the complex, Chd4 and Cbx3, come down with it.
-    assert "Adnp" in list(result.table.loc[[*result.discoveries().index[:2], *one_sided[:2]], "gene"])
+    genes = list(result.discoveries()["gene"])
+    # Chd4 and the HP1 proteins form a complex with it.
+    assert set(genes[: genes.index("Adnp")]) <= {"Chd4", "Cbx1", "Cbx3"}
 
 
 def test_few_discoveries_in_the_real_mixture_are_of_the_species_that_did_not_change(real_data):
