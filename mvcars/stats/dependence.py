@@ -92,6 +92,15 @@ class Luck:
         width = np.sqrt(np.average(along**2, weights=weights) + min(bulk_width(rest, weights), 1) ** 2)
         return rest - huber(scores, rest, weights).clip(-most, most) @ scores, float(width)
 
+    def trust(self, bulk: float) -> float:
+        """The share of the learnt curves that is kept, since the unseen factors may have taught the rest.
+
+        A bulk that is just as wide as chance can make it suggests that one of them lies along the contrast,
+        and they then count double.
+        """
+        suspicion = np.interp(bulk, 1 + self.reach * np.array([0, 1, BEYOND_CHANCE]), [0, 1, 0])
+        return float(max(1 - self.matters * self.unseen * (1 + suspicion), 0))
+
     def null_law(self, bulk: float, explained: float | None) -> tuple[float, float]:
         """The null T's standard deviation, and the factor that keeps the count of null features from being
         too low. The first follows part of the `explained` width, and the second allows for the rest."""

@@ -84,7 +84,7 @@ def rank(features: Candidates) -> Ranking:
         response, teaching, training, model.prior(teaching.sum() / weights.sum()), families
     )
 
-    trust = np.float32(1 - luck.matters * luck.unseen)
+    trust = np.float32(luck.trust(bulk))
     flat, sizes = sizes, sizes + trust * learnt.resizing
     shapes = np.empty((len(mixture.SHAPES), len(t)), np.float32)
     for block in blocks(len(t), len(KNOT_SCORES)) if len(rows) < len(t) else ():
