@@ -197,7 +197,7 @@ DESIGNS = {
     **_and_null(
         "peptides-drifting",
         replace(THREE, features=3000, effect=6),
-        0.1,
+        0.5,
         partial(twists.as_peptides, drift=0.3),
     ),
     **_and_null("feature-data", SMALL, 0.43, twists.feature_facts),
