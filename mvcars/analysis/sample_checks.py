@@ -1,6 +1,7 @@
 """The checks of the samples, made once for a result: their pattern in each view, and their identity."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from mvcars.analysis.profiles import (
     evenly,
     unit_rows,
 )
-from mvcars.model.checks import Components, Correlations, Heatmap, Pattern, ViewChecks
+from mvcars.model.checks import Components, Correlations, Heatmap, Matching, Pattern, ViewChecks
 from mvcars.model.result import PRIMARY, Result, best_first
 from mvcars.model.summary import Diagnostics
 from mvcars.stats.arrays import Rows, one_thread
@@ -34,24 +35,26 @@ HEATMAP_ROWS = 50
 def with_sample_checks(result: Result) -> Result:
     """The result with any mismatch as its first warning. The other checks are made when they are read."""
     dataset, profiles, doubts = result.dataset, _profiles(result), list[str]()
+    matchings: dict[str, Matching] = {}
     for name, auxiliary in dataset.auxiliaries.items():
         if matching := identity.match(profiles[PRIMARY], profiles[name], auxiliary.parent_rows):
-            read = dataset.understood["auxiliaries"][name]
+            matchings[name], read = matching, dataset.understood["auxiliaries"][name]
             doubts += filter(None, [identity.doubt(matching, read["file"], read["swapped_samples"])])
     comparisons = {
         name: replace(each, summary={**each.summary, "warnings": [*doubts, *each.summary["warnings"]]})
         for name, each in result.comparisons.items()
     }
-    return Result(comparisons, {**result.from_fit, "mismatches": doubts}, dataset, _with_patterns)
+    complete = partial(_with_patterns, matchings)
+    return Result(comparisons, {**result.from_fit, "mismatches": doubts}, dataset, complete)
 
 
 @one_thread
-def _with_patterns(result: Result) -> Diagnostics:
+def _with_patterns(matchings: dict[str, Matching], result: Result) -> Diagnostics:
     profiles = _profiles(result)
     layouts = {name: _Layout(result, each.samples) for name, each in profiles.items()}
     checks = {name: _check(each, layouts[name]) for name, each in profiles.items()}
-    for name, auxiliary in result.dataset.auxiliaries.items():
-        checks[name]["matching"] = identity.match(profiles[PRIMARY], profiles[name], auxiliary.parent_rows)
+    for name, matching in matchings.items():
+        checks[name]["matching"] = matching
     heatmaps = {
         name: _heatmap(each.table, profiles[PRIMARY], layouts[PRIMARY])
         for name, each in result.comparisons.items()

@@ -158,11 +158,11 @@ def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp |
     design, controls = plan.design, control_rows(dataset, plan, options)
     raw, kept = _unprepared(dataset.primary, plan)
     raw = replace(raw, value_weights=rolled.weights if rolled else None)
-    primary = prepare(raw, kept, design, options.normalize != "none", controls)
+    centred_at_first = options.normalize != "none"
+    primary = prepare(raw, kept, design, centred_at_first, controls)
     if not len(primary.anchors):
         raise _nothing_to_test()
     check_centring(primary, plan, options)
-    centred_at_first = options.normalize != "none"
     options = options.model_copy(update={"normalize": chosen_normalization(primary, design, options)})
     centre = options.normalize != "none"
     if options.hidden_factors:

@@ -87,7 +87,8 @@ def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats
         return np.empty((0, design.testable))
     complete = Projection(design, np.ones((len(design.group), 1)))
     unit, scales = np.eye(design.testable), variances.scales[: design.groups]
-    covariance = complete.influence(unit).T @ complete.influence(unit)
+    influence = complete.influence(unit)
+    covariance = influence.T @ influence
     # A contrast has weights that sum to 0 over the groups, and must be one that the design can estimate.
     is_group = np.arange(design.testable) < design.groups
     # A group with almost no noise may be a pool of the other samples. It then holds their errors, and would
