@@ -53,7 +53,7 @@ class Slot:
 
     async def _run_next_job(self) -> None:
         try:
-            job = await self._leases.claim(self._spare)
+            job = await self._leases.claim(beside=self._settings.workers if self._spare else 0)
         except RedisError:  # the sweeper logs the cause, and sends another wake-up
             return
         if job:

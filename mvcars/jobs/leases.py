@@ -41,8 +41,10 @@ class Leases:
         self._database = database
         self.seconds = seconds
 
-    async def claim(self, spare: bool = False) -> JobRecord | None:
-        pairs = await self._database.step("claim", lease=self.seconds, spare=SPARE if spare else None)
+    async def claim(self, beside: int = 0) -> JobRecord | None:
+        """A spare slot says `beside` how many ordinary ones it stands."""
+        spare = SPARE | {"beside": beside} if beside else None
+        pairs = await self._database.step("claim", lease=self.seconds, spare=spare)
         return JobRecord.parse(pairs) if pairs else None
 
     async def heartbeat(self, job: JobRecord, stage: str | None, share: float) -> bool:

@@ -207,10 +207,17 @@ def test_projects_take_turns_and_a_spare_slot_serves_only_those_that_have_none(b
     assert bench.run(bench.leases.claim()).id == many[0].id
     heavy, light, next_light = bench.submit(on=large), bench.submit(on=small), bench.submit(on=small)
     time.sleep(SPARE["after"] + 0.1)
-    assert bench.run(bench.leases.claim(spare=True)).id == light.id
-    assert bench.run(bench.leases.claim(spare=True)) is None
+    assert bench.run(bench.leases.claim(beside=1)).id == light.id
+    assert bench.run(bench.leases.claim(beside=1)) is None
     order = [bench.run(bench.leases.claim()).id for _ in range(4)]
     assert order == [job.id for job in (many[1], heavy, next_light, many[2])]
+
+
+def test_a_spare_slot_leaves_a_job_to_a_slot_that_has_just_come_free(bench):
+    waiting = bench.submit()
+    time.sleep(SPARE["after"] + 0.1)
+    assert bench.run(bench.leases.claim(beside=1)) is None
+    assert bench.run(bench.leases.claim()).id == waiting.id
 
 
 def test_a_page_of_large_records_is_cut_short_and_goes_on(bench):

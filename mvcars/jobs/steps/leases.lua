@@ -28,8 +28,10 @@ local function oldest_queued(project)
   call('ZREM', key('turns'), project)
 end
 
+-- A slot that is between two jobs looks busy to its worker, so the running jobs are counted here.
 local function suits_spare(job, spare)
-  return call('ZCARD', index(job.project, 'job', 'state', 'running')) == 0
+  return call('ZCARD', key('leases')) >= spare.beside
+    and call('ZCARD', index(job.project, 'job', 'state', 'running')) == 0
     and tonumber(call('HGET', key('dataset', job.dataset_id), 'bytes') or 0) <= spare.bytes
 end
 
