@@ -11,7 +11,7 @@ from scipy import special
 from mvcars.analysis.evidence import weigh
 from mvcars.analysis.gene_sets import SetAnalysis
 from mvcars.analysis.study import FittedStudy
-from mvcars.analysis.table import column_name, tabulate
+from mvcars.analysis.table import Table, column_name
 from mvcars.design.columns import find_columns
 from mvcars.design.groups import group_names
 from mvcars.model.dataset import Dataset
@@ -54,20 +54,21 @@ def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None)
     evidence, alpha = weigh(study, hypothesis), study.options.alpha
     ranking = evidence.ranking
     alone = weigh(study, hypothesis, alone=True).ranking if study.families else ranking
-    table = tabulate(study, hypothesis, evidence)
+    table = Table(study, hypothesis, evidence)
+    columns, frame = table.columns, table.frame()
     found, by_bh = ranking.q <= alpha, evidence.bh_q <= alpha
-    rows, signs = (
-        np.flatnonzero(table["discovery"]),
-        evidence.t[evidence.tested][found] * (hypothesis.kind != "joint"),
+    rows = np.flatnonzero(columns["discovery"])
+    signs, beyond = (
+        columns["T"][rows] * (hypothesis.kind != "joint"),
+        columns["parent_adjusted_q_value"][rows],
     )
-    beyond = table["parent_adjusted_q_value"].to_numpy()[rows]
     groups = np.array(study.plan.groups, object)
     reference, treatment = (
         groups[side[: len(groups)]][0] if hypothesis.kind == "difference" else None
         for side in hypothesis.sides
     )
     involved = groups[hypothesis.involved[: len(groups)] | (hypothesis.kind == "slope")].tolist()
-    one_sided = _one_sided_rows(study, table)
+    one_sided = table.one_sided()
     summary = ComparisonSummary(
         name=hypothesis.name,
         kind=hypothesis.kind,
@@ -75,7 +76,7 @@ def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None)
         groups=[reference, treatment] if reference and treatment else involved,
         reference=reference,
         treatment=treatment,
-        features=len(table),
+        features=table.height,
         tested=len(found),
         discoveries=len(rows),
         up=int((signs > 0).sum()),
@@ -88,16 +89,16 @@ def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None)
         with_parent=int((beyond >= 0).sum()) if study.families else None,
         t_or_threshold=float(ranking.t_or[found].max()) if found.any() else None,
         fallback=ranking.fallback,
-        status_counts={str(status): int(count) for status, count in table["status"].value_counts().items()},
-        strongest=_names(study.dataset, best_first(table, rows)[:LISTED_STRONGEST]),
+        status_counts=table.status_counts(),
+        strongest=_names(study.dataset, best_first(columns, rows)[:LISTED_STRONGEST]),
         one_condition_count=len(one_sided),
-        one_condition_only=_one_sided(study, hypothesis, table, one_sided) if len(one_sided) else [],
+        one_condition_only=_one_sided(table, one_sided) if len(one_sided) else [],
     )
     gene_sets = None
     if sets:
-        gene_sets, summary["gene_sets"] = sets.test(hypothesis, table)
+        gene_sets, summary["gene_sets"] = sets.test(hypothesis, frame)
     return Answer(
-        table,
+        frame,
         summary,
         _held_back(summary, ranking, alpha),
         [_contribution(effect, ranking, alpha) for effect in ranking.effects],
@@ -179,31 +180,21 @@ def _names(dataset: Dataset, rows: Rows) -> list[str]:
     return [gene or name for gene, name in zip(genes, ids, strict=True)]
 
 
-def _one_sided_rows(study: FittedStudy, table: pd.DataFrame) -> Rows:
-    if "n_reference" not in table:
-        return np.empty(0, np.intp)
-    reference, treatment = (table[name].to_numpy() > 0 for name in ("n_reference", "n_treatment"))
-    return np.flatnonzero((reference != treatment) & study.primary.kept)
-
-
-def _one_sided(study: FittedStudy, hypothesis: Hypothesis, table: pd.DataFrame, rows: Rows) -> list[OneSided]:
-    coverage, involved = study.coverage, hypothesis.involved[: study.design.groups]
-    seen = coverage.seen[:, rows][involved]
-    level, p = (
-        divide((seen * coverage.means[:, rows][involved]).sum(0), seen.sum(0)),
-        table["detection_p_value"],
-    )
-    order = np.lexsort((-level, p.to_numpy()[rows]))[:LISTED_ONE_SIDED]
-    reference, treatment = (table[name].to_numpy() for name in ("n_reference", "n_treatment"))
+def _one_sided(table: Table, rows: Rows) -> list[OneSided]:
+    study, (reference, treatment), p = table.study, table.seen, table.columns["detection_p_value"]
+    involved = table.hypothesis.involved[: study.design.groups]
+    seen, means = study.coverage.seen[:, rows][involved], study.coverage.means[:, rows][involved]
+    level = divide((seen * means).sum(0), seen.sum(0))
+    order = np.lexsort((-level, p[rows]))[:LISTED_ONE_SIDED]
     return [
         OneSided(
-            feature=table.index[row],
+            feature=study.dataset.primary.features[row],
             name=name,
             status=ONE_SIDED[int(treatment[row] > 0)],
             n_reference=int(reference[row]),
             n_treatment=int(treatment[row]),
             mean_log2=float(mean),
-            detection_p_value=float(p.iloc[row]),
+            detection_p_value=float(p[row]),
         )
         for row, mean, name in zip(
             rows[order].tolist(), level[order], _names(study.dataset, rows[order]), strict=True

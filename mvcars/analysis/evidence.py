@@ -145,7 +145,7 @@ def _candidates(
         suspect=(_is_suspect(study, test) & ~by_gaps)[tested],
         families=_kin(families, tested),
         luck=Luck(len(tested), correlation.mean_square, correlation.df),
-        loadings=None if test.joint else lambda rows: correlation.loadings(study.fit, tested[rows]),
+        loadings=None if test.joint else lambda rows: correlation.loadings.take(tested[rows], 1),
         p_if_wider=lambda factor, rows: test.if_wider(factor, tested[rows])[0],
     )
 

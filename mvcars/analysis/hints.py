@@ -115,7 +115,7 @@ class _Explainer:
     def fitted(self) -> tuple[Projection, Floats, float, float]:
         """One projection for all the features, their residuals, and the model's share and its df."""
         design, matrix, anchors = self.study.design, self.study.primary.matrix, self.study.primary.anchors
-        full = Solved.of(matrix, anchors[:: max(len(anchors) // FEATURES, 1)], design)
+        full = Solved.of(matrix, matrix.thinned(anchors, FEATURES), design)
         nuisance = replace(design, group=0 * design.group, slope=design.slope[:, :0])
         bare = Solved.by(Projection(nuisance, full.weights), full.values)
         total = (bare.residuals**2).sum(0)

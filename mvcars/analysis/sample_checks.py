@@ -7,17 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mvcars.analysis import identity
 from mvcars.analysis.clustering import cluster
-from mvcars.analysis.profiles import (
-    Grid,
-    Profiles,
-    best_covered,
-    centred,
-    correlate_rows,
-    evenly,
-    unit_rows,
-)
+from mvcars.analysis.profiles import Grid, Profiles, centred, correlate_rows, evenly, unit_rows
+from mvcars.analysis.warnings import mismatch
+from mvcars.inputs.identity import match
 from mvcars.model.checks import Components, Correlations, Heatmap, Matching, Pattern, ViewChecks
 from mvcars.model.result import PRIMARY, Result, best_first
 from mvcars.model.summary import Diagnostics
@@ -34,12 +27,12 @@ HEATMAP_ROWS = 50
 
 def with_sample_checks(result: Result) -> Result:
     """The result with any mismatch as its first warning. The other checks are made when they are read."""
-    dataset, profiles, doubts = result.dataset, _profiles(result), list[str]()
+    dataset, offsets, doubts = result.dataset, result.from_fit["offsets"], list[str]()
     matchings: dict[str, Matching] = {}
     for name, auxiliary in dataset.auxiliaries.items():
-        if matching := identity.match(profiles[PRIMARY], profiles[name], auxiliary.parent_rows):
+        if matching := match(dataset.primary, auxiliary, offsets[PRIMARY].keys() & offsets[name]):
             matchings[name], read = matching, dataset.understood["auxiliaries"][name]
-            doubts += filter(None, [identity.doubt(matching, read["file"], read["swapped_samples"])])
+            doubts += filter(None, [mismatch(matching, read["file"], read["swapped_samples"])])
     comparisons = {
         name: replace(each, summary={**each.summary, "warnings": [*doubts, *each.summary["warnings"]]})
         for name, each in result.comparisons.items()
@@ -50,7 +43,9 @@ def with_sample_checks(result: Result) -> Result:
 
 @one_thread
 def _with_patterns(matchings: dict[str, Matching], result: Result) -> Diagnostics:
-    profiles = _profiles(result)
+    dataset, offsets = result.dataset, result.from_fit["offsets"]
+    views = {PRIMARY: dataset.primary} | {name: each.view for name, each in dataset.auxiliaries.items()}
+    profiles = {name: Profiles(view, offsets[name]) for name, view in views.items()}
     layouts = {name: _Layout(result, each.samples) for name, each in profiles.items()}
     checks = {name: _check(each, layouts[name]) for name, each in profiles.items()}
     for name, matching in matchings.items():
@@ -60,12 +55,6 @@ def _with_patterns(matchings: dict[str, Matching], result: Result) -> Diagnostic
         for name, each in result.comparisons.items()
     }
     return {**result.from_fit, "checks": checks, "heatmaps": heatmaps}
-
-
-def _profiles(result: Result) -> dict[str, Profiles]:
-    dataset, offsets = result.dataset, result.from_fit["offsets"]
-    views = {PRIMARY: dataset.primary} | {name: each.view for name, each in dataset.auxiliaries.items()}
-    return {name: Profiles(view, offsets[name]) for name, view in views.items()}
 
 
 class _Layout:
@@ -107,7 +96,7 @@ def _check(profiles: Profiles, layout: _Layout) -> ViewChecks:
         missing=_rounded(profiles.missing(), 5), pattern=None, pattern_without_batches=None, matching=None
     )
     if len(profiles.samples) >= 3:
-        values, means = centred(profiles.values(best_covered(profiles.gaps, len(profiles.samples))))
+        values, means = centred(profiles.values(profiles.best_covered()))
         checks["pattern"] = _pattern(values, means, layout)
         if layout.has_batches:
             checks["pattern_without_batches"] = _pattern(layout.without_batches(values), means, layout)

@@ -156,7 +156,7 @@ class FittedStudy:
 def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp | None = None) -> FittedStudy:
     """`rolled` is the rollup that gave the primary view's values, if one did."""
     design, controls = plan.design, control_rows(dataset, plan, options)
-    raw, kept = _unprepared(dataset.primary, plan)
+    raw, kept = _unprepared(dataset.primary, plan), dataset.primary.kept
     raw = replace(raw, value_weights=rolled.weights if rolled else None)
     centred_at_first = options.normalize != "none"
     primary = prepare(raw, kept, design, centred_at_first, controls)
@@ -172,11 +172,10 @@ def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp |
         primary = prepare(raw, kept, design, centre, controls)
     if design.has_subjects:
         design = replace(design, block_shrinkage=subject_shrinkage(primary.matrix, primary.anchors, design))
+    others = {name: each.view for name, each in dataset.auxiliaries.items()}
     views = {
-        name: prepare(
-            *_unprepared(other.view, plan), design, centre and len(other.view.values) >= MIN_ANCHORS
-        )
-        for name, other in dataset.auxiliaries.items()
+        name: prepare(_unprepared(view, plan), view.kept, design, centre and len(view.values) >= MIN_ANCHORS)
+        for name, view in others.items()
     }
     if options.method != "kernel":
         primary = _weighted(primary, design)
@@ -188,9 +187,7 @@ def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp |
     for name, view in views.items():
         parent = dataset.auxiliaries[name].parent_rows
         parent = np.where(view.informative[parent], parent, -1)
-        astray[name] = find_twins(
-            primary.matrix, primary.anchors, view.matrix, parent[primary.anchors], design
-        )
+        astray[name] = find_twins(primary.matrix, primary.anchors, view.matrix, parent, design)
         parents.append((view.matrix.without(list(astray[name])), parent[rows]))
     if rolled and np.ptp(rolled.seen, axis=1).any():
         # Anscombe's root gives counts one variance.
@@ -202,14 +199,11 @@ def fit_study(dataset: Dataset, plan: Plan, options: Options, rolled: RolledUp |
     return FittedStudy(dataset, plan, options, primary, views, rows, fit, by_view, astray, rolled, sightings)
 
 
-def _unprepared(view: View, plan: Plan) -> tuple[Matrix, np.ndarray]:
-    """The view in the order of the plan's samples, and which of its rows are features."""
-    kept = np.ones(len(view.values), bool)
-    for rows in view.set_aside.values():
-        kept[rows] = False
+def _unprepared(view: View, plan: Plan) -> Matrix:
+    """The view in the order of the plan's samples."""
     places = {sample: column for column, sample in enumerate(view.samples)}
     columns = np.array([places.get(sample, -1) for sample in plan.samples])
-    return Matrix(view.values, columns, np.zeros(len(columns)), view.counts), kept
+    return Matrix(view.values, columns, np.zeros(len(columns)), view.counts)
 
 
 def _weighted(view: Prepared, design: Design) -> Prepared:

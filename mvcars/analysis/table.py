@@ -1,12 +1,15 @@
 """A comparison's table: one row for every input feature."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mvcars.analysis.evidence import Evidence, has_enough_values
 from mvcars.analysis.study import FittedStudy
+from mvcars.inputs.tables.text import from_strings, to_pandas
 from mvcars.model.dataset import UNNAMED
 from mvcars.model.design import Hypothesis
 from mvcars.model.summary import ONE_SIDED
@@ -32,11 +35,9 @@ def column_name(stem: str, view: str) -> str:
     return stem if view in ("", UNNAMED) else f"{stem}_{view}"
 
 
-def tabulate(study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> pd.DataFrame:
-    return _Table(study, hypothesis, evidence).frame()
+class Table:
+    """The summary reads `columns` and `status_counts`, which are far quicker to get at than a DataFrame's."""
 
-
-class _Table:
     def __init__(self, study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> None:
         self.study, self.hypothesis, self.evidence = study, hypothesis, evidence
         self.height = len(study.dataset.primary.features)
@@ -47,6 +48,22 @@ class _Table:
         if not hypothesis.has_sides:
             self.sides = hypothesis.involved[None, :groups] | (hypothesis.kind == "slope")
         self.seen: Rows = np.stack([seen[side].sum(0, np.intp) for side in self.sides])
+        self._statuses, self._codes = self.statuses()
+        self.columns = self._columns()
+
+    def frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.columns, self.study.dataset.primary.features.rename("feature"), copy=False)
+
+    def status_counts(self) -> dict[str, int]:
+        """The commonest comes first."""
+        counts = Counter[str]()
+        for status, count in zip(self._statuses, np.bincount(self._codes).tolist(), strict=False):
+            counts[status] += count
+        return dict((+counts).most_common())
+
+    def one_sided(self) -> Rows:
+        """The features that one side has, and the other lacks altogether."""
+        return np.flatnonzero(((self.seen[0] > 0) != (self.seen[-1] > 0)) & self.study.primary.kept)
 
     def of_tested(self, values: Floats) -> Floats:
         """The tested features' values in their places among all, with NaN for the others."""
@@ -57,7 +74,7 @@ class _Table:
     def of_fitted(self, values: Floats) -> Floats:
         return self.of_tested(values[self.evidence.tested])
 
-    def frame(self) -> pd.DataFrame:
+    def _columns(self) -> dict[str, Any]:
         evidence, primary = self.evidence, self.study.dataset.primary
         views = {name: dict(zip(PARENT_COLUMNS, self.parent(name), strict=True)) for name in evidence.parents}
         # The plain columns hold the unnamed view or, where all have names, the first.
@@ -66,7 +83,7 @@ class _Table:
         q = self.of_tested(evidence.ranking.q)
         columns: dict[str, Any] = {
             "parent": plain.pop("parent"),
-            "status": self.statuses(),
+            "status": to_pandas(from_strings(self._statuses).take(self._codes)),
             **dict(zip(counts, self.seen, strict=True)),
             **(self.levels() if self.hypothesis.kind == "joint" else self.effects()),
             "T": self.of_fitted(evidence.t),
@@ -86,8 +103,7 @@ class _Table:
         }
         for name in (name for name in views if name != UNNAMED):
             columns |= {column_name(stem, name): values.copy() for stem, values in views[name].items()}
-        columns |= {str(heading): text.array for heading, text in primary.annotations.items()}
-        return pd.DataFrame(columns, primary.features.rename("feature"), copy=False)
+        return columns | {str(heading): text.array for heading, text in primary.annotations.items()}
 
     def effects(self) -> dict[str, Floats]:
         """Where a side has no value the effect is a bound, and its interval is open at one end."""
@@ -129,10 +145,11 @@ class _Table:
         return [study.dataset.auxiliaries[view].parent_names.array.copy(), *numbers]
 
     def no_parent(self) -> dict[str, Any]:
-        nobody = pd.array([None], "str").take(np.zeros(self.height, int))
+        nobody = to_pandas(pa.nulls(self.height, pa.large_string()))
         return {"parent": nobody} | {name: np.full(self.height, np.nan) for name in PARENT_COLUMNS[1:]}
 
-    def statuses(self) -> Any:
+    def statuses(self) -> tuple[list[str], Rows]:
+        """Those that a row may have, and each row's place among them."""
         primary, set_aside = self.study.primary, self.study.dataset.primary.set_aside
         first, last = self.seen[0], self.seen[-1]
         reasons = {
@@ -147,7 +164,7 @@ class _Table:
         codes[self.tested_rows] = 0
         for code, rows in enumerate(set_aside.values(), len(reasons) + 1):
             codes[rows] = code
-        return pd.array(["tested", *reasons, *set_aside], "str").take(codes)
+        return ["tested", *reasons, *set_aside], codes
 
     def detection(self) -> dict[str, Floats]:
         """A feature seen in every sample, or in none, has p = 1 whatever happened, and so does not count in

@@ -6,6 +6,7 @@ import numpy as np
 
 from mvcars.analysis.hints import sheet_hints
 from mvcars.analysis.study import FittedStudy
+from mvcars.model.checks import Matching
 from mvcars.model.findings import listed, quoted
 from mvcars.stats.arrays import divide
 
@@ -13,6 +14,10 @@ from mvcars.stats.arrays import divide
 LOADING_GAP = 0.58
 # And one in the share of values that are missing.
 MISSING_GAP = 0.05
+# With more than this share astray, the fault is in the labels as a whole.
+MANY_ASTRAY = 1 / 4
+# Among fewer samples, or where most do not match themselves best, one that is astray is often chance.
+SAMPLES_TO_DOUBT_ONE = 12
 
 
 def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
@@ -63,6 +68,26 @@ def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
             "it finds something in most data where nothing changed. Use the default method for results."
         )
     return found
+
+
+def mismatch(matching: Matching, file: str, known_swaps: list[list[str]]) -> str | None:
+    """The warning about the view in `file`, if it needs one. Reading it has warned of `known_swaps`."""
+    known, samples = {sample for pair in known_swaps for sample in pair}, matching["samples"]
+    astray = [sample for sample in samples[: matching["astray"]] if sample not in known]
+    if len(astray) > MANY_ASTRAY * len(samples):
+        closest = matching["closest"][samples.index(astray[0])]
+        return (
+            f"The samples of {file} look mislabelled: {matching['matched']:,} of {len(samples):,} match "
+            f"themselves best in the primary view. {listed(astray)} are far more like other samples; for "
+            f"example, {quoted(astray[0])} is most like the column {quoted(closest)}. "
+            "Check the column names of both files."
+        )
+    if astray and len(samples) >= SAMPLES_TO_DOUBT_ONE and 2 * matching["matched"] > len(samples):
+        return (
+            f"Samples that do not match their own profile in {file}: {listed(astray, most=10)}. "
+            "Check their labels and their quality."
+        )
+    return None
 
 
 def _imbalance(study: FittedStudy) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from mvcars.inputs.gmt import GivenSets, read_gene_sets
+from mvcars.inputs.identity import swapped_samples
 from mvcars.inputs.joins.facts import EXPECTED_FACTS, Facts, read_facts
 from mvcars.inputs.joins.genes import match_genes
 from mvcars.inputs.joins.linking import EXPECTED_PARENTS, link_parents
@@ -14,7 +15,6 @@ from mvcars.inputs.read_view import ReadView
 from mvcars.inputs.reader import Reader, role_of
 from mvcars.inputs.samples.implied import implied_table
 from mvcars.inputs.samples.likeness import find_likeness
-from mvcars.inputs.swaps import swapped_samples
 from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.files import Input
 from mvcars.inputs.tables.text import find_heading, to_index

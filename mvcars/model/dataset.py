@@ -10,6 +10,8 @@ from mvcars.model.understood import Understood
 
 # The name of an auxiliary view that the user did not name. Its result columns carry no suffix.
 UNNAMED = "auxiliary"
+# A count below this says more about the depth of sequencing than about the sample.
+LOW_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,23 @@ class View:
     annotations: pd.DataFrame  # text columns (gene, protein, description), one row per feature
     # The table's further columns by which rows could be combined, under their own headings.
     labels: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def kept(self) -> NDArray[np.bool_]:
+        """Which rows are not decoys, contaminants and the like."""
+        return not_set_aside(self.set_aside, len(self.values))
+
+    def measured(self, columns: int | slice = slice(None)) -> NDArray[np.bool_]:
+        """Which values of these columns say something of their sample."""
+        values = self.values[:, columns]
+        return values >= LOW_COUNT if self.counts else ~np.isnan(values)
+
+
+def not_set_aside(set_aside: dict[str, NDArray[np.intp]], rows: int) -> NDArray[np.bool_]:
+    kept = np.ones(rows, bool)
+    for some in set_aside.values():
+        kept[some] = False
+    return kept
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """What an analysis returns."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,10 +20,12 @@ PRIMARY = "primary"
 EVERY_ROW = slice(None)
 
 
-def best_first(table: pd.DataFrame, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+def best_first(
+    table: pd.DataFrame | Mapping[str, Any], rows: NDArray[np.intp] | None = None
+) -> NDArray[np.intp]:
     """The positions of these rows of a result table (all by default), from the strongest to the untested."""
-    rows = np.arange(len(table)) if rows is None else rows
-    return rows[np.lexsort([table[name].to_numpy()[rows] for name in ("p_value", "t_or", "q_value")])]
+    keys = [np.asarray(table[name]) for name in ("p_value", "t_or", "q_value")]
+    return np.lexsort(keys) if rows is None else rows[np.lexsort([key[rows] for key in keys])]
 
 
 def chosen_name(names: Collection[str], name: str | None) -> str:

@@ -7,7 +7,16 @@ that is tested. With normal errors, what is left is independent of T wherever th
 import numpy as np
 
 from mvcars.stats import student
-from mvcars.stats.arrays import NORMAL_MAD, SAMPLE_FEATURES, Floats, Mask, divide, evenly_spaced, median
+from mvcars.stats.arrays import (
+    NORMAL_MAD,
+    SAMPLE_FEATURES,
+    Floats,
+    Mask,
+    divide,
+    evenly_spaced,
+    median,
+    reciprocal,
+)
 from mvcars.stats.constants import BAD_SAMPLE
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection
@@ -22,9 +31,7 @@ CENTRED = 0.85
 
 def level(fit: Fit, variances: Variances, test: Test) -> Floats:
     """R, on the data's own scale."""
-    return (
-        fit.mean - _covariance(fit, variances, fit.level(), test.effect) / test.leverage * test.effect.value
-    )
+    return fit.mean - _covariance(fit, variances, fit.level, test.effect) / test.leverage * test.effect.value
 
 
 def level_leak(fit: Fit, variances: Variances, test: Test) -> float:
@@ -35,8 +42,8 @@ def level_leak(fit: Fit, variances: Variances, test: Test) -> float:
     """
     if variances.tiers:
         return 0.0
-    mean, known = fit.level(), test.estimable
-    noise, levels = _covariance(fit, variances, mean, mean)[known], mean.value[known]
+    mean, known = fit.level, test.estimable
+    noise, levels = (fit.level_overlap * variances.ratios).sum(0)[known], mean.value[known]
     parts = fit.overlap(mean, test.effect) * variances.ratios
     squares = 2 * ((variances.doubt * parts**2).sum(0) / test.leverage)[known] / noise
     spread = (median(np.abs(levels - median(levels))) / NORMAL_MAD) ** 2
@@ -85,7 +92,7 @@ def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats
     design = fit.design
     if design.testable - 1 <= len(tested):
         return np.empty((0, design.testable))
-    complete = Projection(design, np.ones((len(design.group), 1)))
+    complete = Projection.of(design, np.ones((len(design.group), 1)))
     unit, scales = np.eye(design.testable), variances.scales[: design.groups]
     influence = complete.influence(unit)
     covariance = influence.T @ influence
@@ -101,8 +108,8 @@ def _leading_contrasts(fit: Fit, variances: Variances, tested: Floats) -> Floats
     if not len(free):
         return free
     free = np.linalg.solve(np.linalg.cholesky(free @ covariance @ free.T), free)
-    whole = fit.df.sum(0) > fit.df.sum(0).max() - 0.5
-    scores = free @ fit.coefficients[:, whole] / np.sqrt(variances.pooled[whole])
+    df = fit.df.sum(0)
+    scores = free @ fit.coefficients * np.sqrt((df > df.max() - 0.5) * reciprocal(variances.pooled))
     # No feature counts for more than a typical large change, so that a few huge ones do not set the axes.
     scores /= np.sqrt(len(free) + (scores**2).sum(0))
     axes = np.linalg.eigh(scores @ scores.T).eigenvectors.T[::-1][:COMPONENTS] @ free

@@ -6,10 +6,13 @@ import numpy as np
 from scipy import special
 
 from mvcars.stats.arrays import Floats, quantiles
-from mvcars.stats.trend import SAME_KNOT, ramps
+from mvcars.stats.trend import are_distinct, ramps
 
 # The normal scores of an auxiliary at which its curves may bend.
 KNOT_SCORES = np.array([-2.6, -1.9, -1.3, -0.6, 0.6, 1.3, 1.9, 2.6])
+# And those at which a figure traces them.
+TRACE_SCORES = np.linspace(-3, 3, 41)
+_LEVELS = special.ndtr(np.r_[KNOT_SCORES, TRACE_SCORES])
 
 
 @dataclass(frozen=True)
@@ -35,28 +38,30 @@ class Basis:
 
     knots: Floats
     scores: Floats  # of the knots
+    centres: Floats  # the mean of the ramp between each two knots
     mixing: Floats
     has_unknown: bool
+    trace: Floats  # the covariate's distinct values at TRACE_SCORES
 
     @classmethod
     def of(cls, values: Floats) -> "Basis":
-        knots = quantiles(values, special.ndtr(KNOT_SCORES))
-        distinct = np.diff(knots, prepend=-np.inf) > SAME_KNOT
+        knots, trace = np.split(quantiles(values, _LEVELS), [len(KNOT_SCORES)])
+        distinct = are_distinct(knots)
         # Knots that tie share the mean of their scores, so that no direction is favoured.
         scores = np.bincount(distinct.cumsum(), KNOT_SCORES)[1:] / np.bincount(distinct.cumsum())[1:]
         line, vee = np.diff(scores), np.diff(np.abs(scores))
         rises = np.diag(line) + (np.outer(line, line) + np.outer(vee, vee)) / 2
-        return cls(knots[distinct], scores, np.linalg.cholesky(rises).T, bool(np.isnan(values).any()))
+        centres = 1 - (special.ndtr(scores[1:]) + special.ndtr(scores[:-1])) / 2
+        mixing, unknown = np.linalg.cholesky(rises).T.astype(np.float32), bool(np.isnan(values).any())
+        centres, trace = centres[:, None].astype(np.float32), trace[are_distinct(trace)]
+        return cls(knots[distinct], scores, centres, mixing, unknown, trace)
 
     def __len__(self) -> int:
         return len(self.mixing) + self.has_unknown
 
     def at(self, values: Floats) -> Floats:
         """Functions by features. They average about 0, and are 0 where the covariate is unknown."""
-        centres = 1 - (special.ndtr(self.scores[1:]) + special.ndtr(self.scores[:-1])) / 2
-        rows = ramps(values, self.knots).astype(np.float32)
-        rows -= centres[:, None].astype(np.float32)
-        rows = self.mixing.astype(np.float32) @ rows
+        rows = self.mixing @ (ramps(values, self.knots).astype(np.float32) - self.centres)
         if self.has_unknown:
             unknown = np.isnan(values)
             rows = np.vstack([np.where(unknown, 0, rows), unknown])

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Rows, divide, evenly_spaced, median, reciprocal
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, blocks, divide, evenly_spaced, median, reciprocal
 from mvcars.stats.constants import BEYOND_CHANCE, CHANCE, FEATURES_PER_PART, FOLLOWED, UNSEEN
 from mvcars.stats.fit import Fit
 from mvcars.stats.robust import bulk_width, huber
@@ -23,11 +23,9 @@ MAX_ROWS = 64
 class Correlation:
     """How the residuals of a fit move together."""
 
-    rows: Rows  # the whitened rows that it was measured on
-    scale: Floats  # of each, which brings the strata to one size
-    factors: Floats  # the leading principal components, by those rows
+    loadings: Floats  # the leading principal components, by features
     mean_square: float  # ρ²
-    df: float  # the dimensions of those rows
+    df: float  # the dimensions of the residuals that it was measured on
 
     @classmethod
     def of(cls, fit: Fit, strata: slice = slice(None)) -> "Correlation":
@@ -36,20 +34,21 @@ class Correlation:
         squares, df = fit.squares[strata].sum(0), fit.df[strata].sum(0)
         known = np.flatnonzero((squares > 0) & (df >= median(df[squares > 0])))
         errors = fit.residuals[rows].take(known[evenly_spaced(squares[known], SAMPLE_FEATURES)], 1)
-        scale = _equalising(errors, fit.strata[:, rows])
-        errors = _unit(errors * scale[:, None])
+        scale = _equalising(errors, fit.strata[:, rows])[:, None]
+        errors *= scale
+        errors *= _per_length(errors)
         gram, count = (errors @ errors.T).astype(float), errors.shape[1]
         df = max(float(df.max()) * len(rows) / len(every), 1.0)
         products = ((gram**2).sum() - count) / max(count**2 - count, 1)
         # Independent residuals in df dimensions have a mean square product of 1 / df.
         mean_square = max((products * df - 1) / max(df - 1, 1), 0)
         factors = min(MAX_FACTORS, round(df), count // FEATURES_PER_PART)
-        return cls(rows, scale, np.linalg.eigh(gram)[1][:, len(gram) - factors :].T, float(mean_square), df)
-
-    def loadings(self, fit: Fit, features: Rows) -> Floats:
-        """Factors by features."""
-        errors = fit.residuals[self.rows].take(features, 1) * self.scale[:, None]
-        return self.factors.astype(np.float32) @ _unit(errors)
+        axes = np.linalg.eigh(gram).eigenvectors[:, len(gram) - factors :]
+        loadings = np.empty((factors, len(squares)), np.float32)
+        for block in blocks(len(squares), len(rows)):  # in double precision, lest a row's place show in it
+            errors = fit.residuals[rows, block] * scale.astype(float)
+            loadings[:, block] = axes.T @ errors * _per_length(errors)
+        return cls(loadings, float(mean_square), df)
 
 
 @dataclass(frozen=True)
@@ -129,5 +128,5 @@ def _equalising(errors: Floats, strata: Floats) -> Floats:
     return np.sqrt(scale)
 
 
-def _unit(errors: Floats) -> Floats:
-    return errors * reciprocal(np.sqrt(np.einsum("if,if->f", errors, errors)))
+def _per_length(errors: Floats) -> Floats:
+    return reciprocal(np.sqrt(np.einsum("if,if->f", errors, errors)))

@@ -52,7 +52,7 @@ def evidence(odds: Floats, t: Floats) -> Floats:
     return result
 
 
-def evidence_curves(odds: Floats, sign: int) -> Floats:
+def _evidence_curves(odds: Floats, sign: int) -> Floats:
     """For each column of odds, the most evidence reached on the way from 0 to each point of sign * T_GRID."""
     top, ratios = _ratios_on_grid(sign)
     return np.maximum.accumulate(top + np.log(odds.T @ ratios), axis=1)
@@ -93,7 +93,7 @@ def q_values(found: Floats, odds: Floats, nulls: Floats, null_width: float = 1.0
         used = sizes > 0
         pooled = np.stack([np.bincount(member, row)[used] for row in odds]) / sizes[used]
         crossings = np.stack(
-            [np.interp(thresholds, curve, T_GRID) for curve in evidence_curves(pooled, sign)]
+            [np.interp(thresholds, curve, T_GRID) for curve in _evidence_curves(pooled, sign)]
         )
         expected += np.stack([np.bincount(member, votes), sizes])[:, used] @ special.ndtr(
             -crossings / null_width
@@ -104,9 +104,12 @@ def q_values(found: Floats, odds: Floats, nulls: Floats, null_width: float = 1.0
 
 
 def boundary(odds: Floats, least_evidence: float, sign: int) -> Floats:
-    """For each column of odds, the T of this sign at which a feature has that much evidence."""
-    curves = evidence_curves(odds, sign)
-    after = np.count_nonzero(curves < least_evidence, axis=1).clip(1, len(T_GRID) - 1)
-    low, high = (curves[np.arange(len(curves)), each] for each in (after - 1, after))
+    """For each column of odds, the first T of this sign at which a feature has that much evidence."""
+    top, ratios = _ratios_on_grid(sign)
+    sums = odds.T @ ratios
+    reached = sums >= np.exp(np.minimum(least_evidence - top, 700))
+    reached[:, -1] = True
+    after = reached.argmax(1).clip(1)
+    low, high = (top[each] + np.log(sums[np.arange(len(sums)), each]) for each in (after - 1, after))
     share = np.clip((least_evidence - low) / np.maximum(high - low, 1e-12), 0, 1)
-    return sign * (T_GRID[after - 1] + share * np.diff(T_GRID)[after - 1])
+    return sign * (T_GRID[after - 1] + share * (T_GRID[after] - T_GRID[after - 1]))

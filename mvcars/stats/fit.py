@@ -1,14 +1,16 @@
 """The one fit of a view: every feature's coefficients and residuals. It knows of no hypothesis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
 from mvcars.model.design import Design
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
-from mvcars.stats.linear import Projection, strata
+from mvcars.stats.linear import Projection
 from mvcars.stats.matrix import Matrix
 
 # Sums of squares below this share of the squared level are rounding error.
@@ -39,7 +41,7 @@ class Solved:
         missing = np.isnan(values)
         if missing.any():
             np.putmask(values, missing, 0)
-        solved = cls.by(Projection(design, matrix.weights(rows, missing)), values)
+        solved = cls.by(Projection.of(design, matrix.weights(rows, missing)), values)
         solved = replace(solved, flat=matrix.flat_values(rows, design.group))
         if matrix.precision is None:
             return solved
@@ -49,16 +51,28 @@ class Solved:
     def reweighted(self, weights: Floats) -> "Solved":
         if weights is self.weights or (weights == self.weights).all():
             return self
-        return replace(Solved.by(Projection(self.projection.design, weights), self.values), flat=self.flat)
+        return replace(Solved.by(Projection.of(self.projection.design, weights), self.values), flat=self.flat)
 
-    def minus(self, other: "Solved") -> "Solved":
-        """The fit of the difference from values that have the same weights."""
-        coefficients, residuals = self.coefficients - other.coefficients, self.residuals - other.residuals
-        return Solved(self.values - other.values, self.projection, coefficients, residuals)
+    @cached_property
+    def squares(self) -> Floats:
+        return self.products(self)
 
-    def wide(self, values: np.ndarray) -> np.ndarray:
-        """Values that may be common to the block, for each of its features."""
-        return np.broadcast_to(values, (*values.shape[:-1], self.values.shape[1]))
+    def products(self, other: "Solved") -> Floats:
+        """Of the residuals, summed by stratum."""
+        return self.projection.strata @ (self.residuals * other.residuals)
+
+    @cached_property
+    def sums(self) -> Floats:
+        return self.projection.sums(self.projection.design.membership, self.values)
+
+    def fit(self, keep_residuals: bool = False) -> "Fit":
+        """The little that is kept of the block."""
+        counted, df = self, self.projection.residual_df()
+        if self.flat is not None:
+            counts = np.pad(~self.flat, [(0, len(df) - len(self.flat)), (0, 0)], constant_values=True)
+            counted, df = replace(self, residuals=self.residuals * counts), df * counts
+        fit = Fit.of_block(self.projection, self.coefficients, counted.squares, df, self.sums)
+        return replace(fit, residuals=counted.residuals.astype(np.float32)) if keep_residuals else fit
 
 
 @dataclass(frozen=True)
@@ -86,10 +100,22 @@ class Fit:
 
     @classmethod
     def of(cls, matrix: Matrix, rows: Rows, design: Design) -> "Fit":
-        fitting = Fitting()
-        for part in blocks(len(rows), len(design.group)):
-            fitting.add(Solved.of(matrix, rows[part], design))
-        return fitting.finish()
+        parts = blocks(len(rows), len(design.group))
+        return joined([[Solved.of(matrix, rows[part], design).fit(keep_residuals=True)] for part in parts])[0]
+
+    @classmethod
+    def of_block(
+        cls, projection: Projection, coefficients: Floats, squares: Floats, df: Floats, sums: Floats
+    ) -> "Fit":
+        """With no residuals. `df` is by whitened row."""
+        design, features = projection.design, sums.shape[1]
+        totals = np.broadcast_to(design.membership @ projection.weights, sums.shape)
+        df = np.broadcast_to((projection.strata @ df).round(6).clip(0), squares.shape)
+        squares = squares * ((squares > ROUNDING * divide(sums**2, totals).sum(0)) & (df > 0))
+        residuals = np.empty((0, features), np.float32)
+        return cls(
+            design, [projection], [slice(0, features)], coefficients, residuals, squares, df, totals, sums
+        )
 
     @cached_property
     def mean(self) -> Floats:
@@ -104,9 +130,9 @@ class Fit:
             else divide(1 / scales @ self.sums, 1 / scales @ self.totals)
         )
 
-    @cached_property
+    @property
     def strata(self) -> Floats:
-        return strata(self.design)
+        return self.projections[0].strata
 
     def estimate(self, contrast: Floats) -> Estimate:
         """Of a contrast of the testable columns: a vector, or columns by features."""
@@ -116,6 +142,7 @@ class Fit:
         influences = list(map(Projection.influence, self.projections, own))
         return Estimate((contrast * self.coefficients).sum(0), estimable, influences)
 
+    @cached_property
     def level(self) -> Estimate:
         influences = [projection.influence_on_mean() for projection in self.projections]
         return Estimate(self.mean, np.ones(len(self.mean), bool), influences)
@@ -124,46 +151,33 @@ class Fit:
         """Strata by features. Times each stratum's variance, these sum to the estimates' covariance."""
         return self.over_blocks(lambda a, b: self.strata @ (a * b), one.influences, other.influences)
 
+    @cached_property
+    def level_overlap(self) -> Floats:
+        return self.overlap(self.level, self.level)
+
     def leverage(self, estimate: Estimate) -> Floats:
         """The estimate's variance, if every stratum's is 1."""
         return self.over_blocks(lambda a: np.einsum("if,if->f", a, a), estimate.influences)
 
     def over_blocks(self, function: Callable[..., np.ndarray], *arguments: list) -> np.ndarray:
         """Join the function's results for each block, each of which may be common to that block."""
-        results = map(function, *arguments)
-        return np.concatenate(
-            [
-                np.broadcast_to(result, (*result.shape[:-1], part.stop - part.start))
-                for result, part in zip(results, self.parts, strict=True)
-            ],
-            axis=-1,
-        )
+        results = list(map(function, *arguments))
+        whole = np.empty((*results[0].shape[:-1], self.parts[-1].stop), results[0].dtype)
+        for result, part in zip(results, self.parts, strict=True):
+            whole[..., part] = result
+        return whole
 
 
-class Fitting:
-    """Gathers a Fit block by block, so that no more than a block's values are held at once."""
-
-    def __init__(self, keep_residuals: bool = True) -> None:
-        self._kept = slice(None if keep_residuals else 0)
-        self._projections: list[Projection] = []
-        self._arrays: list[tuple[Floats, ...]] = []
-
-    def add(self, block: Solved) -> None:
-        design, by_stratum = block.projection.design, strata(block.projection.design)
-        totals = block.wide(design.membership @ block.weights)
-        sums = block.projection.sums(design.membership, block.values)
-        residuals, df = block.residuals, block.projection.residual_df()
-        if block.flat is not None:
-            counted = np.pad(~block.flat, [(0, len(df) - len(block.flat)), (0, 0)], constant_values=True)
-            residuals, df = residuals * counted, df * counted
-        squares, df = by_stratum @ residuals**2, block.wide((by_stratum @ df).round(6).clip(0))
-        squares *= (squares > ROUNDING * divide(sums**2, totals).sum(0)) & (df > 0)
-        self._projections.append(block.projection)
-        self._arrays.append(
-            (block.coefficients, residuals[self._kept].astype(np.float32), squares, df, totals, sums)
-        )
-
-    def finish(self) -> Fit:
-        ends = np.cumsum([0, *(arrays[0].shape[1] for arrays in self._arrays)]).tolist()
-        joined = (np.concatenate(arrays, -1) for arrays in zip(*self._arrays, strict=True))
-        return Fit(self._projections[0].design, self._projections, list(map(slice, ends, ends[1:])), *joined)
+def joined(by_block: Sequence[Sequence[Fit]]) -> list[Fit]:
+    """From each block's fits of several views, each view's whole fit. They all get the same `parts`, since
+    their estimates meet block by block. Neighbours become one block where no view's projection changes."""
+    runs, parts, end = [], [], 0
+    for projections, run in groupby(by_block, lambda fits: [fit.projections[0] for fit in fits]):
+        runs.append(projections)
+        parts.append(slice(end, end := end + sum(fits[0].parts[0].stop for fits in run)))
+    wholes = []
+    for own, fits in zip(zip(*runs, strict=True), zip(*by_block, strict=True), strict=True):
+        arrays = map(attrgetter("coefficients", "residuals", "squares", "df", "totals", "sums"), fits)
+        whole = (np.concatenate(each, -1) for each in zip(*arrays, strict=True))
+        wholes.append(Fit(fits[0].design, list(own), parts, *whole))
+    return wholes

@@ -25,7 +25,7 @@ from mvcars.stats.batched import apply, diagonals, invert, products
 ALIASED = 1e-6
 
 
-def strata(design: Design) -> Floats:
+def _strata(design: Design) -> Floats:
     """Strata by whitened rows, 1 where the row is in the stratum."""
     if design.blocks is None or not design.has_subjects:
         return design.membership
@@ -43,6 +43,7 @@ class _Layout:
             self.columns = np.hstack([self.columns, np.eye(design.blocks.max() + 1)[design.blocks, 1:]])
         elif design.blocks is not None:
             self.factor, self.columns = design.blocks, design.matrix
+        self.strata = _strata(design)
         self.levels = _indicators(self.factor)
         self.columns_by_level = _row_products(self.columns.T, self.levels)
 
@@ -68,6 +69,7 @@ class Projection:
             weights.shape[1] > 1 and not design.has_subjects and design.blocks.max() + 1 < design.groups
         )
         self._layout = layout = _layout(design, self._by_group)
+        self.strata = layout.strata
         x, shrinkage = layout.columns, design.block_shrinkage
         size, features = x.shape[1], weights.shape[1]
         self.total = layout.levels @ weights
@@ -83,6 +85,11 @@ class Projection:
         self.independent = np.vstack([self.total > 0, kept]) if self._by_group else kept
         # It maps a contrast of the columns to its part that the data do not fix.
         self._aliases = None if kept.all() else np.eye(size)[..., None] - products(gram, self._inverse)
+
+    @staticmethod
+    def of(design: Design, weights: Floats) -> "Projection":
+        """Complete blocks of features have the same weights, and get the same projection."""
+        return _common(design, weights.tobytes()) if weights.shape[1] == 1 else Projection(design, weights)
 
     def fit(self, values: Floats) -> tuple[Floats, Floats]:
         """The testable coefficients, and the whitened residuals. Values must be finite, even at weight 0."""
@@ -156,7 +163,8 @@ class Projection:
     def _whiten(self, values: Floats, means: Floats) -> Floats:
         within = means[self._layout.factor]
         np.subtract(values, within, out=within)
-        within *= self.root
+        if self.root.shape[1] > 1 or (self.root != 1).any():
+            within *= self.root
         return np.vstack([within, np.sqrt(self._precision) * means]) if self.design.has_subjects else within
 
     def _on_columns(self, contrast: Floats) -> Floats:
@@ -165,6 +173,11 @@ class Projection:
         own = np.zeros((len(self._means), contrast.shape[1]))
         own[: len(contrast) - groups] = contrast[groups:]
         return own - apply(self._means, contrast[:groups]) if groups else own
+
+
+@lru_cache(maxsize=8)
+def _common(design: Design, weights: bytes) -> Projection:
+    return Projection(design, np.frombuffer(weights)[:, None])
 
 
 def _indicators(codes: Rows) -> Any:

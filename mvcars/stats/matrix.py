@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Mask, Rows
+from mvcars.stats.arrays import Floats, Mask, Rows, evenly_spaced
 
 # Added to counts before the logarithm, as voom does.
 PRIOR_COUNT = 0.5
@@ -48,6 +48,18 @@ class Matrix:
         return replace(
             self, columns=np.where(np.isin(np.arange(len(self.columns)), samples), -1, self.columns)
         )
+
+    def rough_levels(self, rows: Rows) -> Floats:
+        """A key that orders rows by their values, whatever the input's order. A gap counts as very low."""
+        # The weights are unequal, since the plain sums of rounded values tie.
+        levels = np.zeros(len(rows))
+        for place, column in enumerate(self.columns[self.samples[:8]]):
+            levels += np.sqrt(2 + place + np.pi) * np.fmax(self.values[:, column].take(rows), -100)
+        return levels
+
+    def thinned(self, rows: Rows, most: int) -> Rows:
+        """A sample over the whole range of levels. It is in the input's order, which is quickest to read."""
+        return np.sort(rows[evenly_spaced(self.rough_levels(rows), most)])
 
     def read(self, rows: Rows) -> Floats:
         """Centred log2 values, samples by features, with NaN where there is none."""

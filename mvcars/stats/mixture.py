@@ -5,7 +5,9 @@
 Arrays are alternatives (or parameters) by features, in single precision, which is ample for a ranking.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 import numpy as np
 import scipy
@@ -31,13 +33,18 @@ BINS = 25
 # the curves have added to the log-likelihood.
 SETTLED = 0.3
 SETTLED_SHARE = 0.01
-# The information, which is most of the work, is computed again when the steps since have added this much.
+# The curvature, which is most of the work, is computed again when the steps since have added this much.
 STALE = 10.0
+# Steps that add this much are still far from the mode.
+FAR = 50.0
 # In log odds.
 LONGEST_STEP = 4.0
 
+_PRIOR_PRECISIONS = np.full(SIZES, PRIOR_PRECISION)
 _BY_SIZE = np.tile(np.eye(SIZES, dtype=np.float32), 2)
 _TERMS = np.vstack([_BY_SIZE, SHAPES])
+_SHAPES_BY_TERMS = (SHAPES[:, None] * _TERMS).reshape(-1, len(SHIFTS))
+_LOWER = np.tril_indices(len(SHAPES))
 _QUADRATIC = np.stack(
     [-np.log(SPREADS) - (SHIFTS / SPREADS) ** 2 / 2, SHIFTS / SPREADS**2, (1 - SPREADS**-2) / 2], axis=1
 )
@@ -72,20 +79,20 @@ def odds(sizes: Floats, shapes: Floats) -> Floats:
     return np.exp(logs.clip(-30, 20, out=logs), out=logs)
 
 
-def fit_sizes(t: Floats, weights: Floats) -> Floats:
+def fit_sizes(t: Floats, weights: Floats, start: Floats | None = None) -> Floats:
     """The posterior mode of the sizes' log odds from T alone, by Newton's method on T in narrow bins."""
     counts = np.bincount(np.rint(np.abs(t).clip(max=T_LIMIT) * BINS).astype(np.intp), weights)
-    ratios, total = (_BY_SIZE @ _ratios(np.arange(len(counts)) / BINS)).astype(float), counts.sum()
-    penalty = np.full(SIZES, PRIOR_PRECISION)
+    ratios, total = _binned_ratios()[:, : len(counts)], counts.sum()
+    penalty = _PRIOR_PRECISIONS
 
     def log_posterior(sizes: Floats) -> float:
         likelihood = counts @ np.log1p(np.exp(sizes) @ ratios) - total * np.log1p(2 * np.exp(sizes).sum())
         return float(likelihood - penalty @ (sizes - PRIOR_LOG_ODDS) ** 2 / 2)
 
-    # The start is one step of the EM algorithm.
-    each = np.exp(PRIOR_LOG_ODDS + 2)
-    sizes = np.log((each * (ratios @ (counts / (1 + each @ ratios))) + each) / (2 * total + 1))
-    value = log_posterior(sizes)
+    if start is None:  # one step of the EM algorithm
+        each = np.exp(PRIOR_LOG_ODDS + 2)
+        start = np.log((each * (ratios @ (counts / (1 + each @ ratios))) + each) / (2 * total + 1))
+    sizes, value = start, log_posterior(start)
     for _ in until_settled("the sizes of the changes"):
         each = np.exp(sizes)
         before, after = 2 * each / (1 + 2 * each.sum()), each[:, None] * ratios / (1 + each @ ratios)
@@ -102,20 +109,20 @@ def fit_sizes(t: Floats, weights: Floats) -> Floats:
     return sizes
 
 
-def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
-    """The posterior mode of the coefficients, by Newton's method. `families` has one code, from 0, for
-    features that share a parent."""
+def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows, sizes: Floats) -> Learnt:
+    """The posterior mode of the coefficients, by Newton's method. `families` has one code for
+    features that share a parent. `sizes` are a first guess."""
     ratios, weights = _ratios(t), weights.astype(np.float32)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected
-    start = fit_sizes(t, weights)
+    start = fit_sizes(t, weights, sizes)
     here = _Likelihood(np.r_[start, centre[SIZES:]], ratios, weights, basis)
     flat, gain = here.value, np.inf
     for _ in until_settled("the ranking"):
-        theta, penalty = here.theta, np.r_[np.full(SIZES, PRIOR_PRECISION), 1 / (temper * variances)]
+        theta, penalty = here.theta, np.concatenate([_PRIOR_PRECISIONS, 1 / (temper * variances)])
         if gain > STALE:
-            information, gain = _positive(here.information(), penalty), 0.0
-        inverse = np.linalg.inv(information + np.diag(penalty))
+            curvature, gain = _positive(here.curvature(far=gain > FAR), penalty), 0.0
+        inverse = np.linalg.inv(curvature + np.diag(penalty))
         gradient = here.gradient() - penalty * (theta - centre)
         move, before = _shortened(inverse @ gradient), here.value - penalty @ (theta - centre) ** 2 / 2
         # Halve the step until it gains. One that cannot gain anything worth having ends the fit.
@@ -141,14 +148,23 @@ def _ratios(t: Floats) -> Floats:
     return np.exp(log_likelihood_ratios(t.clip(-T_LIMIT, T_LIMIT)).clip(-40).astype(np.float32))
 
 
+@cache
+def _binned_ratios() -> Floats:
+    """Sizes by the bins of |T|."""
+    return (_BY_SIZE @ _ratios(np.arange(T_LIMIT * BINS + 1) / BINS)).astype(float)
+
+
 def _shortened(move: Floats) -> Floats:
     """Far from the mode, Newton's step overshoots. Its length is the same in any basis of the curves."""
-    return move / max(np.linalg.norm(move) / LONGEST_STEP, 1)
+    return move / max(float(np.sqrt(move @ move)) / LONGEST_STEP, 1)
 
 
 def _positive(information: Floats, penalty: Floats) -> Floats:
-    """A mixture's likelihood need not be concave. Where it curves the wrong way, the size of that curvature
-    is taken (Dauphin et al. 2014), in units of the prior's."""
+    """A mixture's likelihood need not be concave. If it curves the wrong way by over half of the prior's
+    curvature, the size of each curvature is taken (Dauphin et al. 2014), in units of the prior's."""
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(information + np.diag(penalty / 2))
+        return information
     root = np.sqrt(penalty)[:, None]
     sizes, axes = np.linalg.eigh(information / root / root.T)
     return (root * axes * np.abs(sizes)) @ (root * axes).T
@@ -157,8 +173,9 @@ def _positive(information: Floats, penalty: Floats) -> Floats:
 class _Likelihood:
     """The log-likelihood and its derivatives at `theta`: the sizes' log odds, and then the coefficients.
 
-    Each alternative's log odds are linear in the sizes and shapes. The gradient is their mean given T less
-    that before it, and the information is their covariance before T less that given it (Louis 1982).
+    Each alternative's log odds are linear in the sizes and shapes, which are its terms. A feature's score is
+    their mean given T less that before it. The information is their covariance before T less that given it
+    (Louis 1982).
     """
 
     def __init__(self, theta: Floats, ratios: Floats, weights: Floats, basis: Floats) -> None:
@@ -170,36 +187,52 @@ class _Likelihood:
         self.value = float((np.log(total_after / total_before) * weights).sum(dtype=float))
         before /= total_before
         after /= total_after
-        self.shift, self.before, self.after = after - before, _TERMS @ before, _TERMS @ after
+        # Each alternative's chance given T, and by how much T has moved it.
+        self.after, self.shift = after, np.subtract(after, before, out=before)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        """The scores of the terms."""
+        return _TERMS @ self.shift
 
     def gradient(self) -> Floats:
-        slopes = (self.after - self.before) * self.weights
-        return np.r_[slopes[:SIZES].sum(1), (slopes[SIZES:] @ self.basis.T).ravel()]
+        slopes = self._slopes
+        curves = self.basis @ (slopes[SIZES:] * self.weights).T
+        return np.concatenate([slopes[:SIZES] @ self.weights, curves.T.ravel()])
 
     def scores(self) -> Floats:
         """Each feature's part of the gradient, before its weight."""
-        slopes = self.after - self.before
-        scores = np.empty((len(self.theta), len(self.weights)), np.float32)
+        slopes, scores = self._slopes, np.empty((len(self.theta), len(self.weights)), np.float32)
         scores[:SIZES] = slopes[:SIZES]
         np.multiply(slopes[SIZES:, None], self.basis, out=scores[SIZES:].reshape(-1, *self.basis.shape))
         return scores
 
-    def information(self) -> Floats:
-        before, after, basis = self.before, self.after, self.basis
-        shift, was, now = (each * self.weights for each in (self.shift, before, after))
+    def curvature(self, far: bool = False) -> Floats:
+        """The information or, `far` from the mode, its mean with the scores' outer products.
+
+        At the truth the two agree. Where the odds of a rare change are too low, a step by the first goes too
+        far and one by the second not far enough. Their mean gives the step of Halley's method.
+        """
+        basis, shapes, width = self.basis, len(SHAPES), len(self.basis)
+        after, shift = _TERMS @ self.after, self.shift * (self.weights / 2 if far else self.weights)
+        if not far:
+            after -= self._slopes / 2
+        slopes = _TERMS @ shift
+        # For every feature, the entry of each shape with each term.
+        own = after[SIZES:, None] * slopes
+        own += slopes[SIZES:, None] * after
+        own -= (_SHAPES_BY_TERMS @ shift).reshape(own.shape)
+        sizes = after[:SIZES] @ slopes[:SIZES].T
+        mixed = basis @ own[:, :SIZES].reshape(shapes * SIZES, -1).T
+        lower = (own[:, SIZES:][_LOWER][:, None] * basis).reshape(-1, basis.shape[1]) @ basis.T
+        curves = np.empty((shapes, shapes, width, width))
+        curves[_LOWER] = curves[_LOWER[::-1]] = lower.reshape(-1, width, width)
         result = np.empty((len(self.theta), len(self.theta)))
-        result[:SIZES, :SIZES] = (
-            now[:SIZES] @ after[:SIZES].T - was[:SIZES] @ before[:SIZES].T - np.diag(_BY_SIZE @ shift.sum(1))
-        )
-        for term, start in enumerate(range(SIZES, len(result), len(basis)), SIZES):
-            place = slice(start, start + len(basis))
-            # This shape's covariance with each size and each shape up to itself, for every feature.
-            lost = now[: term + 1] * after[term] - was[: term + 1] * before[term]
-            lost -= (_TERMS[: term + 1] * _TERMS[term]) @ shift
-            result[place, :SIZES] = basis @ lost[:SIZES].T
-            weighted = (lost[SIZES:, None] * basis).reshape(-1, basis.shape[1])
-            result[place, SIZES : place.stop] = (weighted @ basis.T).T
-        return np.tril(result) + np.tril(result, -1).T
+        result[:SIZES, :SIZES] = sizes + sizes.T - np.diag(slopes[:SIZES].sum(1))
+        result[SIZES:, :SIZES] = mixed.reshape(width, shapes, SIZES).swapaxes(0, 1).reshape(-1, SIZES)
+        result[:SIZES, SIZES:] = result[SIZES:, :SIZES].T
+        result[SIZES:, SIZES:] = curves.swapaxes(1, 2).reshape(shapes * width, -1)
+        return result
 
 
 def _pull(scores: Floats, weights: Floats, inverse: Floats, families: Rows) -> Floats:
@@ -210,7 +243,8 @@ def _pull(scores: Floats, weights: Floats, inverse: Floats, families: Rows) -> F
     pull = inverse @ scores
     pull *= weights
     leverage = np.einsum("pf,pf->f", pull, scores)
-    if families.max() + 1 < len(families):
+    if np.bincount(families).max() > 1:
+        families = np.unique(families, return_inverse=True)[1]
         members = (np.ones(len(families), np.float32), (families, np.arange(len(families))))
         member = scipy.sparse.csr_array(members)
         leverage, pull = (member @ leverage)[families], (member @ pull.T)[families].T

@@ -12,11 +12,10 @@ from mvcars.stats.arrays import (
     Mask,
     Rows,
     divide,
-    evenly_spaced,
     median,
     row_medians,
 )
-from mvcars.stats.fit import Fitting, Solved
+from mvcars.stats.fit import Solved
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.linear import Projection
 from mvcars.stats.matrix import Matrix
@@ -38,19 +37,8 @@ SETTLED = 1e-7
 def anchors(matrix: Matrix, rows: Rows, gaps: Rows) -> Rows:
     """Those of the rows that are seen in every sample. A sample that was loaded lightly lacks its weak
     features, so that a median over all that it has would be too high."""
-    return thinned(matrix, rows[gaps[rows] <= np.sort(gaps[rows])[:MIN_ANCHORS].max(initial=0)])
-
-
-def thinned(matrix: Matrix, rows: Rows) -> Rows:
-    """A sample of the rows over the whole range of levels, in an order that does not depend on the
-    input's."""
-    some = matrix.columns[matrix.samples[:8]]
-    # Unequal weights, since the plain sums of rounded values tie. A gap counts as very low.
-    level = np.zeros(len(matrix.values))
-    for place, column in enumerate(some):
-        level += np.sqrt(2 + place + np.pi) * np.fmax(matrix.values[:, column], -100)
-    wanted = min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000))
-    return rows[evenly_spaced(level[rows], wanted)]
+    covered = rows[gaps[rows] <= np.sort(gaps[rows])[:MIN_ANCHORS].max(initial=0)]
+    return matrix.thinned(covered, min(SAMPLE_FEATURES, max(ANCHOR_CELLS // len(matrix.columns), 1000)))
 
 
 def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> Floats:
@@ -66,16 +54,16 @@ def offsets(matrix: Matrix, rows: Rows, design: Design, all_unchanged: bool) -> 
     np.putmask(values, missing, 0)
     # Subjects are left out of this model, so that a subject's loading is in the residuals.
     fixed = replace(design, blocks=None, block_shrinkage=0) if design.has_subjects else design
-    projection = Projection(fixed, 1.0 - (missing if missing[measured].any() else missing[:, :1]))
+    projection = Projection.of(fixed, 1.0 - (missing if missing[measured].any() else missing[:, :1]))
     shift = _mean_offsets(values, projection.weights)
-    residuals = projection.fit(values - shift[:, None])[1]
-    np.putmask(residuals, missing, np.nan)
-    shift += row_medians(residuals)
-
     values -= shift[:, None]
-    fitting, flat = Fitting(keep_residuals=False), matrix.flat_values(rows, design.group)
-    fitting.add(replace(Solved.by(projection, values), flat=flat))
-    fit = fitting.finish()
+    residuals = projection.fit(values)[1]
+    np.putmask(residuals, missing, np.nan)
+    medians = row_medians(residuals)
+    shift += medians
+    values -= medians[:, None]
+
+    fit = replace(Solved.by(projection, values), flat=matrix.flat_values(rows, design.group)).fit()
     variance = rough_variance(fit.squares.sum(0), fit.df.sum(0))
 
     def change_along(contrast: Floats) -> float:

@@ -14,8 +14,7 @@ from mvcars.model.design import Design
 from mvcars.stats import student
 from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide, reciprocal
 from mvcars.stats.constants import FEATURES_PER_PART
-from mvcars.stats.fit import Fit, Fitting, Solved
-from mvcars.stats.linear import strata
+from mvcars.stats.fit import Fit, Solved, joined
 from mvcars.stats.matrix import Matrix
 from mvcars.stats.moderation import (
     TYPICAL_SPREAD,
@@ -62,25 +61,27 @@ def fit_families(
     primary: Matrix, rows: Rows, design: Design, views: Sequence[tuple[Matrix, Rows]]
 ) -> tuple[Fit, list[Family]]:
     """Fit the primary view's rows, and in each other view their parents' rows."""
-    own, by_stratum = Fitting(), strata(design)
-    parents, ratios = ([Fitting(keep_residuals=False) for _ in views] for _ in range(2))
-    sums: list[list[Floats]] = [[] for _ in views]
+    fits, products = [], []
     for part in blocks(len(rows), len(design.group)):
         x = Solved.of(primary, rows[part], design)
-        own.add(x)
-        for view, (matrix, parent_rows) in enumerate(views):
-            z = Solved.of(matrix, parent_rows[part].clip(0), design)
-            parents[view].add(z)
-            shared_x = x.reweighted(divide(2 * x.weights * z.weights, x.weights + z.weights))
-            same = z.weights.shape == shared_x.weights.shape and (z.weights == shared_x.weights).all()
-            shared_z = z if same else Solved.by(shared_x.projection, z.values)
-            ratios[view].add(shared_x.minus(shared_z))
-            a, b = shared_x.residuals, shared_z.residuals
-            sums[view].append(np.stack([by_stratum @ (a * a), by_stratum @ (a * b), by_stratum @ (b * b)]))
-    return own.finish(), [
-        Family(parent_rows, parent.finish(), ratio.finish(), *np.concatenate(products, -1))
-        for (_, parent_rows), parent, ratio, products in zip(views, parents, ratios, sums, strict=True)
-    ]
+        beside = [_beside(x, Solved.of(view, its[part].clip(0), design)) for view, its in views]
+        fits.append([x.fit(keep_residuals=True), *(fit for pair, _ in beside for fit in pair)])
+        products.append([sums for _, sums in beside])
+    own, *others = joined(fits)
+    by_view = zip(views, others[::2], others[1::2], zip(*products, strict=True), strict=True)
+    return own, [Family(its, fit, ratio, *np.concatenate(sums, -1)) for (_, its), fit, ratio, sums in by_view]
+
+
+def _beside(child: Solved, parent: Solved) -> tuple[list[Fit], Floats]:
+    """One block of a `Family`: the parents' and the ratios' fits, and the residuals' products."""
+    x = child.reweighted(divide(2 * child.weights * parent.weights, child.weights + parent.weights))
+    same = np.array_equal(parent.weights, x.weights)
+    z = parent if same else Solved.by(x.projection, parent.values)
+    xx, xz, zz, df = x.squares, x.products(z), z.squares, x.projection.residual_df()
+    ratio = Fit.of_block(
+        x.projection, x.coefficients - z.coefficients, _left(xx + zz, 2 * xz), df, x.sums - z.sums
+    )
+    return [parent.fit(), ratio], np.stack([xx, xz, zz])
 
 
 def variance_predictors(family: Family) -> list[Floats]:
@@ -130,7 +131,7 @@ def parent_statistics(family: Family, variances: Variances, test: Test) -> Paren
     error = np.sqrt(np.where(usable & (variance > 0), variance, np.nan))
     return Parent(
         effect=np.where(present, effect.value, np.nan),
-        level=level - (covariances * z.overlap(test.effect, z.level())).sum(0) * scaled,
+        level=level - (covariances * z.overlap(test.effect, z.level)).sum(0) * scaled,
         change=student.rough_z_scores((effect.value - predicted * scaled) / error, rest_df),
     )
 

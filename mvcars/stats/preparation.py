@@ -49,24 +49,16 @@ def prepare(raw: Matrix, kept: Mask, design: Design, centre: bool, controls: Row
 
 def _survey(raw: Matrix, design: Design) -> tuple[Rows, Mask, Mask]:
     """How many values each row lacks; whether it has no two that differ; and `Matrix.flat`."""
-    samples = raw.samples[np.argsort(design.group[raw.samples], kind="stable")]
-    groups, starts = np.unique(design.group[samples], return_index=True)
-    gaps, constant = np.zeros(len(raw.values), np.intp), np.empty(len(raw.values), bool)
-    flat = np.zeros((design.groups, len(gaps)), bool)
-    for block in blocks(len(gaps), len(samples)):
-        extremes = []
-        for group, values in zip(
-            groups, np.split(raw.values[block].T[raw.columns[samples]], starts[1:]), strict=True
-        ):
-            lost, low, high = (
-                np.isnan(values).sum(0, np.int32),
-                np.fmin.reduce(values),
-                np.fmax.reduce(values),
-            )
+    gaps, flat = np.zeros(len(raw.values), np.intp), np.zeros((design.groups, len(raw.values)), bool)
+    lowest, highest = np.full((2, len(gaps)), np.nan)
+    for group in np.unique(design.group[raw.samples]):
+        columns = raw.columns[(design.group == group) & (raw.columns >= 0)]
+        enough = min(max(len(columns), 2), 3)
+        for block in blocks(len(gaps), len(columns)):
+            values = raw.values[block].T[columns]
+            low, high, missing = np.fmin.reduce(values), np.fmax.reduce(values), np.isnan(values)
+            lost = missing.sum(0, np.int32) if missing.any() else 0
             gaps[block] += lost
-            flat[group, block] = (high <= 1 if raw.counts else high == low) & (
-                len(values) - lost >= np.clip(len(values), 2, 3)
-            )
-            extremes += [low, high]
-        constant[block] = ~(np.fmax.reduce(extremes) > np.fmin.reduce(extremes))
-    return gaps, constant, flat
+            flat[group, block] = (high <= 1 if raw.counts else high == low) & (len(columns) - lost >= enough)
+            lowest[block], highest[block] = np.fmin(lowest[block], low), np.fmax(highest[block], high)
+    return gaps, ~(highest > lowest), flat

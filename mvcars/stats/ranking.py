@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from mvcars.stats import fdr, mixture
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks, quantiles
+from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks
 from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE, SHORT_LIST
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
@@ -19,8 +19,6 @@ MIN_FEATURES = 4 * FEATURES_PER_PART
 MIN_DF = 2.5
 # The level at which the learnt ranking is set against BH. It is fixed, so that no q-value depends on alpha.
 USUAL_ALPHA = 0.05
-# Where a boundary is traced along each covariate.
-TRACE = special.ndtr(np.linspace(-3, 3, 41))
 
 
 @dataclass(frozen=True)
@@ -79,10 +77,8 @@ def rank(features: Candidates) -> Ranking:
         response = np.where(features.absent[rows], response, cleaned)
     # Siblings share their auxiliaries and some of their noise, so each family teaches as much as one feature.
     teaching = weights / noise / np.bincount(features.families)[features.families[rows]]
-    families = np.unique(features.families[rows], return_inverse=True)[1]
-    learnt = mixture.learn(
-        response, teaching, training, model.prior(teaching.sum() / weights.sum()), families
-    )
+    prior = model.prior(teaching.sum() / weights.sum())
+    learnt = mixture.learn(response, teaching, training, prior, features.families[rows], sizes)
 
     trust = np.float32(luck.trust(bulk))
     flat, sizes = sizes, sizes + trust * learnt.resizing
@@ -97,7 +93,7 @@ def rank(features: Candidates) -> Ranking:
     nulls = caution * fdr.null_counts(t / null_width, features.signed)
     if features.absent.any():  # their p-values are calibrated in the tail, and say nothing in the window
         nulls[:, features.absent] = 1 if features.absent.all() else nulls[:, ~features.absent].mean()
-    effects = model.effects(sizes, trust * learnt.coefficients, rows, weights, training)
+    effects = model.effects(sizes, trust * learnt.coefficients, weights, training)
     leak = sum(each.covariate.leak * min(each.strength, 1) ** 2 for each in effects)
     null_width = null_width * np.sqrt(1 + leak)
     order = np.argsort(-evidence)  # from here on, the strongest feature is first
@@ -123,7 +119,7 @@ class _Model:
     def basis(self, some: Rows | slice) -> Floats:
         parts = (basis.at(covariate.values[some]) for covariate, basis in self.curves)
         flags = (flag[None, some] for flag in self.flags)
-        return np.concatenate([np.ones((1, len(self.features.t[some]))), *parts, *flags], dtype=np.float32)
+        return np.concatenate([np.ones((1, len(self.features.t[some])), np.float32), *parts, *flags])
 
     def normal_scores(self, rows: Rows) -> Floats:
         scores = (basis.normal_scores(covariate.values[rows]) for covariate, basis in self.curves)
@@ -150,15 +146,13 @@ class _Model:
             temper=np.broadcast_to(1 / (1 + effective * redundancy), free.shape),
         )
 
-    def effects(
-        self, sizes: Floats, coefficients: Floats, rows: Rows, weights: Floats, training: Floats
-    ) -> list[Effect]:
+    def effects(self, sizes: Floats, coefficients: Floats, weights: Floats, training: Floats) -> list[Effect]:
         effects, ends = [], np.cumsum([1, *(len(basis) for _, basis in self.curves)])
         for (covariate, basis), own in zip(self.curves, map(slice, ends, ends[1:]), strict=True):
             part = ((coefficients[:2, own] @ training[own]) ** 2).sum(0)
-            values = np.unique(quantiles(covariate.values[rows], TRACE))
-            odds = _capped(mixture.odds(sizes, coefficients[:, own] @ basis.at(values) + coefficients[:, :1]))
-            effects.append(Effect(covariate, float(np.sqrt(np.average(part, weights=weights))), values, odds))
+            shapes = coefficients[:, own] @ basis.at(basis.trace) + coefficients[:, :1]
+            strength = float(np.sqrt(part @ weights / weights.sum()))
+            effects.append(Effect(covariate, strength, basis.trace, _capped(mixture.odds(sizes, shapes))))
         return effects
 
 

@@ -28,13 +28,14 @@ def bulk_width(z: Floats, weights: Floats) -> float:
 
 def huber(terms: Floats, response: Floats, weights: Floats) -> Floats:
     """Coefficients of a regression in which residuals beyond 1 count linearly. `terms` has a row for each."""
+    terms = terms.astype(float, copy=False)
     robust, ridge, fitted = weights, 1e-9 * np.eye(len(terms)), 0 * response
     for _ in until_settled("a robust regression"):
         weighted = terms * robust
         gram = weighted @ terms.T
         coefficients = np.linalg.solve(gram + ridge * (gram.max() or 1), weighted @ response)
         before, fitted = fitted, coefficients @ terms
-        if np.mean((fitted - before) ** 2) < 10 * SETTLED**2:
+        if (moved := fitted - before) @ moved < 10 * SETTLED**2 * len(moved):
             break
         robust = weights / np.maximum(np.abs(response - fitted), 1)
     return coefficients

@@ -7,6 +7,9 @@ from mvcars.stats.arrays import Floats
 
 SMALLEST_P = 1e-300
 FEWEST_DF = 6
+# In 1 / df, for critical values.
+GRID_STEP = 0.001
+MOST_STEPS = 200
 
 
 def p_and_z(t: Floats, df: Floats) -> tuple[Floats, Floats]:
@@ -41,5 +44,6 @@ def rough_z_scores(t: Floats, df: Floats) -> Floats:
 
 def critical_values(df: Floats, level: float) -> Floats:
     """The half-width of a confidence interval in standard errors, interpolated in 1 / df."""
-    grid = np.linspace(1 / df.max(), 1 / df.min(), 200)
+    low, high = 1 / df.max(), 1 / df.min()
+    grid = np.linspace(low, high, min(2 + int((high - low) / GRID_STEP), MOST_STEPS))
     return np.exp(np.interp(1 / df, grid, np.log(special.stdtrit(1 / grid, (1 + level) / 2))))

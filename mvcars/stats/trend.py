@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats, divide, quantiles
+from mvcars.stats.arrays import Floats, Mask, divide, quantiles
 from mvcars.stats.constants import FEATURES_PER_PART
 
 KNOTS = np.array([0.01, 0.3, 0.7, 0.99])
@@ -20,7 +20,7 @@ MOST_FACTS = 8
 def ramps(values: Floats, knots: Floats) -> Floats:
     """One row for each gap between knots, rising from 0 to 1 across it."""
     rising = values - knots[:-1, None]
-    rising *= 1 / np.diff(knots)[:, None]
+    rising *= 1 / (knots[1:] - knots[:-1])[:, None]
     return rising.clip(0, 1, out=rising)
 
 
@@ -32,7 +32,12 @@ def hats(values: Floats, knots: Floats) -> Floats:
 def knots_at(values: Floats, levels: Floats) -> Floats:
     """The distinct quantiles of the values that are known."""
     knots = quantiles(values, levels)
-    return knots[np.diff(knots, prepend=-np.inf) > SAME_KNOT]
+    return knots[are_distinct(knots)]
+
+
+def are_distinct(knots: Floats) -> Mask:
+    """Whether each is above the one before it."""
+    return knots - np.concatenate([[-np.inf], knots[:-1]]) > SAME_KNOT
 
 
 def fit_trend(response: Floats, weights: Floats, predictors: Sequence[Floats]) -> tuple[Floats, int]:

@@ -8,7 +8,7 @@ away: their residuals correlate with those of their true twin.
 import numpy as np
 
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide
+from mvcars.stats.arrays import Floats, Rows, reciprocal
 from mvcars.stats.constants import CHANCE, FEATURES_PER_PART
 from mvcars.stats.fit import Solved
 from mvcars.stats.matrix import Matrix
@@ -24,16 +24,17 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
     """For each sample of the view that is astray, the primary's sample that it matches. Samples are the
     design's.
 
-    `parents` are the view's rows for those `rows` of the primary, or -1.
+    `rows` are the primary's to go by. `parents` has the view's row for every primary row, or -1.
     """
-    _, distinct = np.unique(parents, return_index=True)  # siblings would repeat their parent's values
-    distinct = np.sort(distinct[parents[distinct] >= 0])
+    rows = rows[parents[rows] >= 0]
+    rows = rows[np.argsort(primary.rough_levels(rows))]
+    rows = rows[np.unique(parents[rows], return_index=True)[1]]  # siblings would repeat their parent's values
     ours, theirs = primary.samples, view.samples
-    if len(distinct) < FEATURES_PER_PART or len(theirs) < 3:
+    if len(rows) < FEATURES_PER_PART or len(theirs) < 3:
         return {}
-    distinct = distinct[:: -(-len(distinct) // MAX_FEATURES)]
+    rows = primary.thinned(rows, MAX_FEATURES)
     groups = Design(design.group, design.slope, design.covariates[:, :0])
-    x, z = _profiles(primary, rows[distinct], groups), _profiles(view, parents[distinct], groups)
+    x, z = _profiles(primary, rows, groups), _profiles(view, parents[rows], groups)
     own, twins, x = np.einsum("if,if->i", z, x), dict[int, int](), x[ours]
     # A sample that matches itself well is not astray. So the worst are tried first, until a batch has none.
     worst_first = theirs[np.argsort(np.abs(own[theirs]))]
@@ -66,6 +67,6 @@ def _astray(theirs: Rows, similarity: Floats, own: Floats, ours: Rows, design: D
 def _profiles(matrix: Matrix, rows: Rows, design: Design) -> Floats:
     """Residuals with every feature on one scale, and each sample's centred and of unit length."""
     residuals = Solved.of(matrix, rows, design).residuals.astype(np.float32)
-    residuals = divide(residuals, np.sqrt((residuals**2).sum(0)))
+    residuals *= reciprocal(np.sqrt(np.einsum("sf,sf->f", residuals, residuals)))
     residuals -= residuals.mean(1, keepdims=True)
-    return divide(residuals, np.sqrt((residuals**2).sum(1, keepdims=True)))
+    return residuals * reciprocal(np.sqrt(np.einsum("sf,sf->s", residuals, residuals)))[:, None]

@@ -54,7 +54,8 @@ def sample_weights(matrix: Matrix, rows: Rows, design: Design) -> Floats | None:
     solved, samples = Solved.of(matrix, rows, design), len(design.group)
     given, variances = solved.weights, np.ones(samples)
     for step in until_settled("the samples' variances"):
-        residuals, df = solved.residuals[:samples], solved.wide(solved.projection.residual_df()[:samples])
+        residuals = solved.residuals[:samples]
+        df = np.broadcast_to(solved.projection.residual_df()[:samples], residuals.shape)
         # A sample that was only loaded differently, and not centred, is not a bad one.
         squares = (df > 0) * (residuals - residuals.mean(1, keepdims=True)) ** 2
         observed = divide(squares @ (1 / rough_variance(squares.sum(0), df.sum(0))), df.sum(1))

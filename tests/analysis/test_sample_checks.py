@@ -8,8 +8,9 @@ from scipy.spatial.distance import squareform
 
 import mvcars
 from mvcars import simulate
-from mvcars.analysis import analyze_dataset, identity, sample_checks
+from mvcars.analysis import analyze_dataset, sample_checks
 from mvcars.analysis.clustering import cluster
+from mvcars.inputs import identity
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.source import Source
 
@@ -105,4 +106,4 @@ def test_the_two_colon_tumours_that_do_not_match_their_rna_are_named(real_data):
         Source(name, real_data / "colon" / name) for name in ("proteins.tsv.gz", "samples.tsv", "rna.tsv.gz")
     )
     result = analyze_dataset(read_dataset(proteins, sheet, {"rna": rna}), mvcars.Options(reference="MSS"))
-    assert "rna.tsv.gz: '05CO002', '09CO019'. " in result.summary["warnings"][0]
+    assert "rna.tsv.gz: '09CO019', '05CO002'. " in result.summary["warnings"][0]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from mvcars.inputs.tables.cells import Table
 from mvcars.inputs.tables.numerals import is_numeral
 from mvcars.inputs.tables.text import Text, from_strings, positions, squeezed
+from mvcars.model.dataset import not_set_aside
 from mvcars.model.findings import Findings, listed
 
 # Squeezed names of what describes a sample, and may be a number.
@@ -65,9 +66,7 @@ def with_duplicates(
 
     Programs write an ion again for each of its spectra or proteins, and a protein for each of its precursors.
     """
-    free = np.ones(len(ids), bool)
-    for rows in aside.values():
-        free[rows] = False
+    free = not_set_aside(aside, len(ids))
     table = pd.DataFrame(values[free], np.flatnonzero(free)).assign(id=positions(ids, ids)[free])
     copies = np.asarray(table.index[table.duplicated()])
     return aside | {"duplicate": copies} if len(copies) else aside

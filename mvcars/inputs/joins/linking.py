@@ -102,7 +102,7 @@ def _preferred_rows(auxiliary: ReadView) -> Rows:
         spread = np.nansum(values * np.arange(values.shape[1]), axis=1)
         keys = pa.table({"seen": -seen, "level": -np.nansum(values, axis=1), "id": ids, "rest": spread})
         order = np.asarray(pc.sort_indices(keys, [(key, "ascending") for key in keys.column_names]), np.intp)
-    return order[~np.isin(order, np.concatenate([[], *view.set_aside.values()]))] if view.set_aside else order
+    return order[view.kept[order]]
 
 
 def _listed_parents(table: Table, ids: Text, view: str) -> Text:

@@ -113,15 +113,15 @@ def examples(names: Text) -> str:
 
 
 def to_index(text: Text) -> pd.Index:
-    return pd.Index(_to_pandas(text), copy=False)
+    return pd.Index(to_pandas(text), copy=False)
 
 
 def to_frame(columns: Mapping[str, Text], rows: int) -> pd.DataFrame:
-    arrays = {name: _to_pandas(text) for name, text in columns.items()}
+    arrays = {name: to_pandas(text) for name, text in columns.items()}
     return pd.DataFrame(arrays, pd.RangeIndex(rows), copy=False)
 
 
-def _to_pandas(text: Text) -> pd.arrays.ArrowStringArray:
+def to_pandas(text: Text) -> pd.arrays.ArrowStringArray:
     return pd.arrays.ArrowStringArray(text, dtype=_STR)  # type: ignore[call-arg]
 
 
