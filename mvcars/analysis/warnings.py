@@ -6,6 +6,7 @@ import numpy as np
 
 from mvcars.analysis.hints import sheet_hints
 from mvcars.analysis.study import FittedStudy
+from mvcars.inputs.identity import MANY_ASTRAY
 from mvcars.model.checks import Matching
 from mvcars.model.findings import listed, quoted
 from mvcars.stats.arrays import divide
@@ -14,8 +15,6 @@ from mvcars.stats.arrays import divide
 LOADING_GAP = 0.58
 # And one in the share of values that are missing.
 MISSING_GAP = 0.05
-# With more than this share astray, the fault is in the labels as a whole.
-MANY_ASTRAY = 1 / 4
 # Among fewer samples, or where most do not match themselves best, one that is astray is often chance.
 SAMPLES_TO_DOUBT_ONE = 12
 

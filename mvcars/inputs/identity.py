@@ -24,6 +24,8 @@ CLEAR = 3
 SWAPPED_SHARE = 1 / 2
 # A sample that is astray fits itself less than this share as well as it fits another, or as is typical.
 ASTRAY_SHARE = 1 / 4
+# With more than this share astray, the fault is in the labels as a whole.
+MANY_ASTRAY = 1 / 4
 
 Grid = NDArray[np.floating]
 Rows = NDArray[np.intp]
@@ -62,16 +64,22 @@ def match(primary: View, auxiliary: Auxiliary, in_use: set[str]) -> Matching | N
     ours, theirs, error = _paired(primary, auxiliary, looks[0], samples, weigh=False)
     blocks = np.array_split(np.arange(len(samples)), -(-len(samples) // BLOCK_SAMPLES))
     fits = [ours[block] @ theirs[block].T for block in blocks]
-    # The strongest correlations give the sign, whichever samples have them.
-    opposed = bool(sum(np.sum(fit * fit * fit) for fit in fits) < 0)
+    # Views are opposed when both the strongest correlations and the namesakes' are negative.
+    opposed = bool(np.sum([(np.sum(fit * fit * fit), fit.trace()) for fit in fits], axis=0).max() < 0)
     own, rival = np.empty((2, len(samples)))
-    closest = np.empty(len(samples), np.intp)
+    closest, mutual = np.empty(len(samples), np.intp), np.empty(len(samples), bool)
     for block, fit in zip(blocks, fits, strict=True):
         fit = -fit if opposed else fit
-        own[block] = fit.diagonal()
+        own[block], mutual[block] = fit.diagonal(), fit.argmax(0)[fit.argmax(1)] == np.arange(len(fit))
         np.fill_diagonal(fit, -np.inf)
         rival[block], closest[block] = fit.max(axis=1), block[fit.argmax(axis=1)]
     astray = (rival - own > CLEAR * error) & (own < ASTRAY_SHARE * np.maximum(rival, np.median(own)))
+    # Features move together, so that among weakly matching views many samples can seem astray by chance. Many
+    # are believed only if most have a partner that matches them best in turn, or if no more samples match
+    # themselves than the one that chance gives.
+    matched = int((own >= rival).sum())
+    if astray.mean() > MANY_ASTRAY and mutual[astray].sum() < astray.sum() / 2 + 1 and matched > 1:
+        astray[:] = False
     order = np.lexsort((own, ~astray))
     return Matching(
         samples=[samples[at] for at in order],
@@ -79,7 +87,7 @@ def match(primary: View, auxiliary: Auxiliary, in_use: set[str]) -> Matching | N
         other=rival[order].round(3).tolist(),
         closest=[samples[at] for at in closest[order]],
         opposed=opposed,
-        matched=int((own >= rival).sum()),
+        matched=matched,
         astray=int(astray.sum()),
     )
 

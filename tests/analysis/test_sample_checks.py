@@ -107,3 +107,21 @@ def test_the_two_colon_tumours_that_do_not_match_their_rna_are_named(real_data):
     )
     result = analyze_dataset(read_dataset(proteins, sheet, {"rna": rna}), mvcars.Options(reference="MSS"))
     assert "rna.tsv.gz: '09CO019', '05CO002'. " in result.summary["warnings"][0]
+
+
+def test_weakly_matching_views_are_seldom_called_mislabelled_unless_they_are(real_data):
+    """Fat's proteins and RNA hardly tell six rats of one sex apart, and both have strong common factors."""
+    proteins, rna, sheet, parents = (
+        pd.read_csv(real_data / f"studies/rat/{name}.tsv.gz", sep="\t", index_col=0)
+        for name in ("matrix", "rna", "sheet", "parents")
+    )
+
+    def is_doubted(seed, shift):
+        rats = sheet[sheet["has_rna"] & (sheet["sex"] == "Male")].sample(6, random_state=seed).index
+        halves = pd.DataFrame({"condition": list("aaabbb")}, rats)
+        view = rna[rats].set_axis(np.roll(rats, shift), axis=1)
+        options = {"parents": parents["parent"], "reference": "a", "auxiliary_scale": "counts"}
+        return bool(mvcars.analyze(proteins[rats], halves, view, **options).from_fit["mismatches"])
+
+    assert sum(is_doubted(seed, 0) for seed in range(12)) <= 1
+    assert sum(is_doubted(seed, 1) for seed in range(12)) >= 8
