@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -63,9 +65,11 @@ def _write(result: "Result", product: Product, file: BinaryIO) -> None:
 
 def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result":
     advance("reading", 0)
-    from mvcars.analysis import analyze_dataset
     from mvcars.inputs.read import read_dataset
     from mvcars.inputs.source import Source
+
+    # Unpacking and parsing leave the interpreter free, so the statistics are imported meanwhile.
+    importing = ThreadPoolExecutor(1).submit(import_module, "mvcars.analysis")
 
     def source(path: Path) -> Source:
         # The report shows these names and is passed around, so folders appear only to tell two files apart.
@@ -84,6 +88,9 @@ def _analyze(request: Request, advance: Callable[[str, float], None]) -> "Result
     if request.options.gene_set_library:
         dataset = libraries_at(None).added_to(dataset, request.options)
     span = ANALYSED_SHARE - READ_SHARE
+    importing.result()
+    from mvcars.analysis import analyze_dataset
+
     return analyze_dataset(
         dataset, request.options, lambda stage, share: advance(stage, READ_SHARE + span * share)
     )
