@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import ssl
 import tempfile
 import time
 import uuid
@@ -52,11 +53,13 @@ class Client:
             raise MvcarsError("The service needs a key. Pass `key`, or set MVCARS_API_KEY.")
         self._url = url if "://" in url else f"http://{url}"
         headers = {"Authorization": f"Bearer {key.strip()}"}
+        # Plain HTTP needs no certificates, and they load slowly. A context without any trusts no server.
+        plain = self._url.startswith("http://")
         self._http = httpx.Client(
             base_url=f"{self._url.rstrip('/')}/v1",
             headers=headers,
             timeout=TIMEOUT,
-            verify=not self._url.startswith("http://"),  # which needs no certificates, and they load slowly
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain else True,
         )
         self._retry_seconds = retry_seconds
 

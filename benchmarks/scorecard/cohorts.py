@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from mvcars.stats.arrays import Floats
+from mvcars.arrays import Floats
 
 _LEADING_FACTORS = 5
 

@@ -11,8 +11,8 @@ from scipy import special
 
 from benchmarks.scorecard.cohorts import complete_proteins
 from benchmarks.scorecard.splits import COUPLING, EFFECT_SPREAD, following
+from mvcars.arrays import Floats
 from mvcars.simulate import Study
-from mvcars.stats.arrays import Floats
 
 _OTHER_EFFECTS = 0.15  # the share of the genes that have each effect that is not tested
 _OTHER_EFFECT_SD = 1.5  # standard deviations

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scorecard.cohorts import Cohort, complete_proteins
+from mvcars.arrays import Floats, Mask
 from mvcars.simulate import Study
 from mvcars.simulate.truth import CONTROL, TREATED
-from mvcars.stats.arrays import Floats, Mask
 
 EFFECT_SPREAD = 0.9  # standard errors
 COUPLING = 0.85  # a following parent's change over its feature's, as in MSI-H against MSS

@@ -13,13 +13,13 @@ from mvcars.analysis.gene_sets import SetAnalysis, given_sets
 from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.analysis.study import fit_study
 from mvcars.analysis.warnings import warnings
+from mvcars.arrays import one_thread
 from mvcars.design.plan import plan
 from mvcars.inputs.read import read_dataset
 from mvcars.inputs.tables.annotated import AnnData
 from mvcars.model.dataset import UNNAMED, Dataset
 from mvcars.model.options import Options, ReadOptions
 from mvcars.model.result import Result
-from mvcars.stats.arrays import one_thread
 from mvcars.stats.iteration import record_unsettled
 
 Parents = pd.DataFrame | pd.Series | Mapping[str, str]

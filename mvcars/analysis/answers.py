@@ -12,6 +12,7 @@ from mvcars.analysis.evidence import weigh
 from mvcars.analysis.gene_sets import SetAnalysis
 from mvcars.analysis.study import FittedStudy
 from mvcars.analysis.table import Table, column_name
+from mvcars.arrays import Rows, divide
 from mvcars.design.columns import find_columns
 from mvcars.design.groups import group_names
 from mvcars.model.dataset import Dataset
@@ -30,7 +31,6 @@ from mvcars.model.summary import (
     Summary,
 )
 from mvcars.model.understood import Understood
-from mvcars.stats.arrays import Rows, divide
 from mvcars.stats.fdr import boundary
 from mvcars.stats.ranking import Effect, Ranking
 from mvcars.version import __version__

@@ -10,12 +10,12 @@ from scipy import special
 
 from mvcars.analysis.evidence import weigh
 from mvcars.analysis.study import FittedStudy, fit_study
+from mvcars.arrays import Rows
 from mvcars.design.plan import Plan
 from mvcars.model.design import Design, Hypothesis
 from mvcars.model.errors import InputError
 from mvcars.model.options import Options
 from mvcars.model.summary import Calibration
-from mvcars.stats.arrays import Rows
 
 HALVES = Hypothesis("halves", "difference", "one half of a group against the other", np.array([[-1.0, 1.0]]))
 MOST_SPLITS = 40

@@ -5,13 +5,13 @@ from itertools import compress
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Rows
 from mvcars.design.plan import Plan
 from mvcars.model.dataset import Dataset
 from mvcars.model.design import Design
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import listed, quoted
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Rows
 from mvcars.stats.constants import CHANCE, LOPSIDED
 from mvcars.stats.fit import Fit
 from mvcars.stats.moderation import rough_variance, typical_variance

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mvcars.arrays import Floats, Mask, Rows, reciprocal
 from mvcars.design.compatibility import check_normalization, rollup_column
 from mvcars.design.plan import Plan
 from mvcars.model.dataset import Auxiliary, Dataset, View
 from mvcars.model.findings import Findings, counted, quoted
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Mask, Rows, reciprocal
 from mvcars.stats.rollup import Grouping, RolledUp, roll_up
 
 

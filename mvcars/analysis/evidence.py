@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mvcars.analysis.study import FittedStudy
+from mvcars.arrays import Floats, Mask, Rows, divide, reciprocal
 from mvcars.model.design import Hypothesis
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.stats import auxiliaries, student
-from mvcars.stats.arrays import Floats, Mask, Rows, divide, reciprocal
 from mvcars.stats.constants import LEAST_GAIN
 from mvcars.stats.curves import Covariate
 from mvcars.stats.dependence import Luck

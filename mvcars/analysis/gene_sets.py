@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import scipy
 
 from mvcars.analysis.study import FittedStudy
+from mvcars.arrays import Floats, Rows, Sparse
 from mvcars.inputs.gmt import GivenSets
 from mvcars.inputs.joins.genes import GeneMatch, both_sides, match_genes
 from mvcars.inputs.source import Source
@@ -23,7 +24,6 @@ from mvcars.model.errors import Fault, InputError
 from mvcars.model.findings import quoted
 from mvcars.model.options import Options
 from mvcars.model.summary import GeneSetSummary
-from mvcars.stats.arrays import Floats, Rows, Sparse
 from mvcars.stats.fdr import benjamini_hochberg
 from mvcars.stats.fit import Fit
 from mvcars.stats.sets import Membership, fold, null_residuals, shift_test, standing

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from mvcars.analysis.study import FittedStudy
+from mvcars.arrays import Floats, Rows, divide
 from mvcars.design.columns import numbers
 from mvcars.model.findings import Findings, listed, quoted
-from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.fit import Solved
 from mvcars.stats.linear import Projection
 

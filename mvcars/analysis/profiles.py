@@ -4,12 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mvcars.arrays import Floats, Rows, evenly, unit
 from mvcars.model.dataset import View
-from mvcars.stats.arrays import Rows
-
-Grid = NDArray[np.float32]
 
 # The features that describe a sample: more where there are few samples. The checks hardly move beyond this.
 PROFILE_FEATURES = 800
@@ -38,24 +35,20 @@ class Profiles:
         rows = np.flatnonzero(seen >= max(np.sort(seen)[-FEWEST_COMPLETE:].min(), 1))
         return evenly(rows, max(PROFILE_FEATURES, PROFILE_VALUES // len(self.columns)))
 
-    def missing(self) -> NDArray[np.floating]:
+    def missing(self) -> Floats:
         """Each sample's share of missing values, or of counts of zero."""
         values, kept = self.view.values, self.view.kept
         absent = ~(values > 0) if self.view.counts else np.isnan(values)
         return (absent.T[self.columns] & kept).sum(1) / max(kept.sum(), 1)
 
-    def values(self, rows: Rows) -> Grid:
+    def values(self, rows: Rows) -> Floats:
         """The normalised log2 values of these rows, for the samples in use."""
         values = self.view.values[rows].astype(np.float32).take(self.columns, axis=1)
         logs = np.log2(values + np.float32(0.5)) if self.view.counts else values
         return logs - np.fromiter(self.offsets.values(), np.float32)
 
 
-def evenly(items: Rows, most: int) -> Rows:
-    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
-
-
-def centred(values: Grid) -> tuple[Grid, Grid]:
+def centred(values: Floats) -> tuple[Floats, Floats]:
     """The values less each row's mean, with 0 for a gap; and the means."""
     seen = ~np.isnan(values)
     filled = np.where(seen, values, np.float32(0))
@@ -63,11 +56,6 @@ def centred(values: Grid) -> tuple[Grid, Grid]:
     return (filled - means) * seen, means
 
 
-def unit_rows(values: Grid) -> Grid:
-    lengths = np.sqrt(np.einsum("ij,ij->i", values, values))[:, None]
-    return (values / np.where(lengths > 0, lengths, 1)).astype(np.float32, copy=False)
-
-
-def correlate_rows(values: Grid) -> Grid:
-    rows = unit_rows(values - values.mean(axis=1, keepdims=True))
+def correlate_rows(values: Floats) -> Floats:
+    rows = unit(values - values.mean(axis=1, keepdims=True), axis=1)
     return rows @ rows.T

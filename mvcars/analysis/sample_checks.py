@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mvcars.analysis.clustering import cluster
-from mvcars.analysis.profiles import Grid, Profiles, centred, correlate_rows, evenly, unit_rows
+from mvcars.analysis.profiles import Profiles, centred, correlate_rows
 from mvcars.analysis.warnings import mismatch
+from mvcars.arrays import Floats, Rows, evenly, one_thread, unit
 from mvcars.inputs.identity import match
 from mvcars.model.checks import Components, Correlations, Heatmap, Matching, Pattern, ViewChecks
 from mvcars.model.result import PRIMARY, Result, best_first
 from mvcars.model.summary import Diagnostics
-from mvcars.stats.arrays import Rows, one_thread
 
 COMPONENTS = 4
 # A sample is named when it is this many times as far from its group's centre as the median sample is.
@@ -73,11 +73,11 @@ class _Layout:
             model = np.hstack([self._batches, _indicators(self.groups)])
             self._estimator = np.linalg.pinv(model, rcond=1e-10)[: self._batches.shape[1]]
 
-    def without_batches(self, values: Grid) -> Grid:
+    def without_batches(self, values: Floats) -> Floats:
         """Less the batches' effects, as least squares finds them beside the groups' (limma's way)."""
         if not self.has_batches:
             return values
-        adjusted: Grid = (values - values @ self._estimator.T @ self._batches.T).astype(np.float32)
+        adjusted: Floats = (values - values @ self._estimator.T @ self._batches.T).astype(np.float32)
         return adjusted
 
 
@@ -86,8 +86,8 @@ def _codes(labels: list[Any]) -> Rows:
     return np.array([code_of.setdefault(label, len(code_of)) for label in labels], np.intp)
 
 
-def _indicators(codes: Rows) -> Grid:
-    indicators: Grid = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
+def _indicators(codes: Rows) -> Floats:
+    indicators: Floats = (codes[:, None] == np.arange(codes.max() + 1)).astype(float)
     return indicators
 
 
@@ -103,7 +103,7 @@ def _check(profiles: Profiles, layout: _Layout) -> ViewChecks:
     return checks
 
 
-def _pattern(values: Grid, means: Grid, layout: _Layout) -> Pattern | None:
+def _pattern(values: Floats, means: Floats, layout: _Layout) -> Pattern | None:
     if len(values) < 2 or not values.any():
         return None
     correlations = correlate_rows((values[:, layout.shown] + means).T)
@@ -119,7 +119,7 @@ def _pattern(values: Grid, means: Grid, layout: _Layout) -> Pattern | None:
     )
 
 
-def _components(values: Grid, layout: _Layout) -> Components:
+def _components(values: Floats, layout: _Layout) -> Components:
     """From the smaller of the two cross-products, so that the cost is linear in the samples."""
     features, samples = values.shape
     few_samples = samples <= features
@@ -147,10 +147,10 @@ def _heatmap(table: pd.DataFrame, primary: Profiles, layout: _Layout) -> Heatmap
         return None
     values = primary.values(rows)
     seen = ~np.isnan(values)
-    scaled = unit_rows(centred(np.where(seen, layout.without_batches(centred(values)[0]), np.nan))[0])
+    scaled = unit(centred(np.where(seen, layout.without_batches(centred(values)[0]), np.nan))[0], axis=1)
     z_scores = (scaled * np.sqrt((seen.sum(axis=1, keepdims=True) - 1).clip(0)))[:, layout.shown]
     row_order, row_tree = cluster(correlate_rows(z_scores))
-    by_sample = unit_rows(z_scores.T)  # not centred again: where every row rises, that is the whole pattern
+    by_sample = unit(z_scores.T, 1)  # not centred again: where every row rises, that is the whole pattern
     sample_order, sample_tree = cluster(by_sample @ by_sample.T)
     cells = np.where(seen[:, layout.shown], z_scores.round(2), np.array(None))
     return Heatmap(

@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from mvcars.analysis.centring import check_centring, chosen_normalization, control_rows
+from mvcars.arrays import Floats, Rows, divide, median
 from mvcars.design.plan import Plan
 from mvcars.model.dataset import Dataset, View
 from mvcars.model.design import Design
 from mvcars.model.errors import Fault, InputError
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Floats, Rows, divide, median
 from mvcars.stats.auxiliaries import was_centred
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.detection import Coverage, DetectionCurve, has_plexes

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from mvcars.analysis.evidence import Evidence, has_enough_values
 from mvcars.analysis.study import FittedStudy
+from mvcars.arrays import Floats, Rows, divide
 from mvcars.inputs.tables.text import from_strings, to_pandas
 from mvcars.model.dataset import UNNAMED
 from mvcars.model.design import Hypothesis
 from mvcars.model.summary import ONE_SIDED
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.fdr import benjamini_hochberg
 from mvcars.stats.fisher import fisher_p_values
 from mvcars.stats.testing import run_test

@@ -6,10 +6,10 @@ import numpy as np
 
 from mvcars.analysis.hints import sheet_hints
 from mvcars.analysis.study import FittedStudy
+from mvcars.arrays import divide
 from mvcars.inputs.identity import MANY_ASTRAY
 from mvcars.model.checks import Matching
 from mvcars.model.findings import listed, quoted
-from mvcars.stats.arrays import divide
 
 # A difference in loading between the conditions that is worth a warning, in log2: a factor of 1.5.
 LOADING_GAP = 0.58

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from mvcars.arrays import Rows
 from mvcars.design.columns import CHOICES, LazySheet
 from mvcars.design.compatibility import check_hypotheses
 from mvcars.design.hypotheses import MAX_GROUPS, Question, slope_hypothesis
@@ -19,7 +20,6 @@ from mvcars.model.design import Design, Hypothesis
 from mvcars.model.errors import InputError
 from mvcars.model.findings import EXAMPLES, Findings, counted, listed, quoted
 from mvcars.model.options import Options
-from mvcars.stats.arrays import Rows
 
 
 @dataclass(frozen=True)

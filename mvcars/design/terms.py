@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from mvcars.arrays import Floats, Mask, Rows
 from mvcars.design.columns import codes, numbers
 from mvcars.model.design import Design, Hypothesis
 from mvcars.model.findings import Findings, counted, listed, quoted
-from mvcars.stats.arrays import Floats, Mask, Rows
 from mvcars.stats.linear import Projection
 
 # Each feature with missing values has a matrix of this many rows and columns to invert.

@@ -1,8 +1,8 @@
 """Whether each sample's profile in one view is most like its own in another."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mvcars.arrays import Floats, Rows, evenly, unit
 from mvcars.model.checks import Matching
 from mvcars.model.dataset import Auxiliary, View
 
@@ -26,9 +26,6 @@ SWAPPED_SHARE = 1 / 2
 ASTRAY_SHARE = 1 / 4
 # With more than this share astray, the fault is in the labels as a whole.
 MANY_ASTRAY = 1 / 4
-
-Grid = NDArray[np.floating]
-Rows = NDArray[np.intp]
 
 
 def swapped_samples(primary: View, auxiliary: Auxiliary) -> list[tuple[str, str]]:
@@ -110,18 +107,14 @@ def _looks(primary: View, auxiliary: Auxiliary, samples: list[str]) -> list[Rows
     rows = np.sort(child[child >= 0])
     if len(rows) < FEWEST_FEATURES:
         return []
-    features, best = max(GLANCE_VALUES / len(samples), GLANCE_FEATURES), rows[common[rows]]
-    glance, close = _spaced(best if len(best) >= features else rows, features), _spaced(rows, CLOSE_FEATURES)
+    features, best = max(GLANCE_VALUES // len(samples), GLANCE_FEATURES), rows[common[rows]]
+    glance, close = evenly(best if len(best) >= features else rows, features), evenly(rows, CLOSE_FEATURES)
     return [glance, close] if len(close) > len(glance) else [glance]
-
-
-def _spaced(rows: Rows, about: float) -> Rows:
-    return rows[:: max(round(len(rows) / about), 1)]
 
 
 def _paired(
     primary: View, auxiliary: Auxiliary, rows: Rows, samples: list[str], weigh: bool
-) -> tuple[Grid, Grid, float]:
+) -> tuple[Floats, Floats, float]:
     """Profiles whose products are correlations; and the standard error of a difference of two."""
     ours = _profiles(primary, rows, samples)
     theirs = _profiles(auxiliary.view, auxiliary.parent_rows[rows], samples)
@@ -130,10 +123,10 @@ def _paired(
         weights = np.abs(np.einsum("sf,sf->f", ours, theirs)) + np.finfo(np.float32).eps
     roots = np.sqrt(weights)
     error = float(np.sqrt(2) * np.linalg.norm(weights) / weights.sum())
-    return _unit(ours * roots, axis=1), _unit(theirs * roots, axis=1), error
+    return unit(ours * roots, axis=1), unit(theirs * roots, axis=1), error
 
 
-def _profiles(view: View, rows: Rows, samples: list[str]) -> Grid:
+def _profiles(view: View, rows: Rows, samples: list[str]) -> Floats:
     """Samples by features, each feature standardised, and 0 where missing."""
     column = {sample: at for at, sample in enumerate(view.samples)}
     values = view.values.T.take(rows, axis=1)
@@ -148,9 +141,4 @@ def _profiles(view: View, rows: Rows, samples: list[str]) -> Grid:
     for axis in (0, 1, 0):
         grid -= grid.sum(axis, keepdims=True) / sizes[axis]
         grid.put(gaps, 0)
-    return _unit(grid, axis=0)
-
-
-def _unit(values: Grid, axis: int) -> Grid:
-    lengths = np.sqrt(np.einsum("sf,sf->" + "fs"[axis], values, values))
-    return values / np.expand_dims(np.where(lengths > 0, lengths, 1), axis)
+    return unit(grid, axis=0)

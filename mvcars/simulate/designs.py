@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from mvcars.arrays import Floats
 from mvcars.simulate.truth import Seed, Study
-from mvcars.stats.arrays import Floats
 
 # Nuisance effects, in log2 units, are larger than the noise, so that an analysis that ignores them shows it.
 _NUISANCE_SD = 0.6

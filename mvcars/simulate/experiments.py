@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mvcars.arrays import Floats
 from mvcars.simulate.examples import example
-from mvcars.stats.arrays import Floats
 
 GENES, PATHWAYS, PATHWAY_SIZE = 2000, 40, 30
 # Standard deviations, in log2.

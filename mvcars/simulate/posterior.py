@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats
 from mvcars.simulate.setting import kinds
 from mvcars.simulate.simulation import Simulation
-from mvcars.stats.arrays import Floats
 
 
 def oracle(study: Simulation, statistics: str = "TRSU") -> Floats:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats
+from mvcars.arrays import Floats
 
 # A feature and its parent have four means, kept in the order: feature in the treated samples, feature in
 # the controls, parent in the treated, parent in the controls. These are directions among the four.

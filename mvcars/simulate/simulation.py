@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats
 from mvcars.simulate.setting import PROTEIN_LEVEL, RNA_LEVEL, Kind, Setting, kinds
 from mvcars.simulate.truth import Seed, Study
-from mvcars.stats.arrays import Floats
 
 _FACTORS = 5
 _TYPICAL_COUNT = 100  # reads of a gene at the typical level

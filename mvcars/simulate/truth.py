@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mvcars.stats.arrays import Floats, Mask
+from mvcars.arrays import Floats, Mask
 
 Seed = int | np.random.Generator
 

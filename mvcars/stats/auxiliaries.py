@@ -6,8 +6,7 @@ that is tested. With normal errors, what is left is independent of T wherever th
 
 import numpy as np
 
-from mvcars.stats import student
-from mvcars.stats.arrays import (
+from mvcars.arrays import (
     NORMAL_MAD,
     SAMPLE_FEATURES,
     Floats,
@@ -17,6 +16,7 @@ from mvcars.stats.arrays import (
     median,
     reciprocal,
 )
+from mvcars.stats import student
 from mvcars.stats.constants import BAD_SAMPLE
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection

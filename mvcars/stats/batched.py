@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Mask
+from mvcars.arrays import Floats, Mask
 
 # A column is redundant for a feature when the earlier ones leave less than this share of its sum of squares.
 REDUNDANT = 1e-9

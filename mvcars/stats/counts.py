@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mvcars.arrays import Floats, Mask, Rows, blocks, median
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, median
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix, Precision
 from mvcars.stats.trend import hats

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats, quantiles
+from mvcars.arrays import Floats, quantiles
 from mvcars.stats.trend import are_distinct, ramps
 
 # The normal scores of an auxiliary at which its curves may bend.

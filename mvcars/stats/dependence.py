@@ -9,7 +9,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, blocks, divide, evenly_spaced, median, reciprocal
+from mvcars.arrays import (
+    SAMPLE_FEATURES,
+    Floats,
+    blocks,
+    divide,
+    evenly,
+    evenly_spaced,
+    median,
+    reciprocal,
+    unit,
+)
 from mvcars.stats.constants import BEYOND_CHANCE, CHANCE, FEATURES_PER_PART, FOLLOWED, UNSEEN
 from mvcars.stats.fit import Fit
 from mvcars.stats.robust import bulk_width, huber
@@ -30,13 +40,12 @@ class Correlation:
     @classmethod
     def of(cls, fit: Fit, strata: slice = slice(None)) -> "Correlation":
         every = np.flatnonzero(fit.strata[strata].any(0))
-        rows = every[np.linspace(0, len(every) - 1, min(len(every), MAX_ROWS)).astype(np.intp)]
+        rows = evenly(every, MAX_ROWS)
         squares, df = fit.squares[strata].sum(0), fit.df[strata].sum(0)
         known = np.flatnonzero((squares > 0) & (df >= median(df[squares > 0])))
         errors = fit.residuals[rows].take(known[evenly_spaced(squares[known], SAMPLE_FEATURES)], 1)
         scale = _equalising(errors, fit.strata[:, rows])[:, None]
-        errors *= scale
-        errors *= _per_length(errors)
+        errors = unit(errors * scale, axis=0)
         gram, count = (errors @ errors.T).astype(float), errors.shape[1]
         df = max(float(df.max()) * len(rows) / len(every), 1.0)
         products = ((gram**2).sum() - count) / max(count**2 - count, 1)
@@ -46,8 +55,7 @@ class Correlation:
         axes = np.linalg.eigh(gram).eigenvectors[:, len(gram) - factors :]
         loadings = np.empty((factors, len(squares)), np.float32)
         for block in blocks(len(squares), len(rows)):  # in double precision, lest a row's place show in it
-            errors = fit.residuals[rows, block] * scale.astype(float)
-            loadings[:, block] = axes.T @ errors * _per_length(errors)
+            loadings[:, block] = axes.T @ unit(fit.residuals[rows, block] * scale.astype(float), axis=0)
         return cls(loadings, float(mean_square), df)
 
 
@@ -126,7 +134,3 @@ def _equalising(errors: Floats, strata: Floats) -> Floats:
         shares = scale * (squares @ reciprocal(scale @ squares))
         scale *= divide(strata.sum(1), strata @ shares) @ strata
     return np.sqrt(scale)
-
-
-def _per_length(errors: Floats) -> Floats:
-    return reciprocal(np.sqrt(np.einsum("if,if->f", errors, errors)))

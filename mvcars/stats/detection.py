@@ -17,8 +17,8 @@ from functools import partial
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats, Mask, Rows, blocks, divide
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
 from mvcars.stats.constants import SHARED_GAPS
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.matrix import Matrix

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats, divide, median
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, divide, median
 from mvcars.stats.constants import CHANCE, FEATURES_PER_PART
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mvcars.arrays import Floats, Rows, divide, reciprocal
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide, reciprocal
 from mvcars.stats.constants import FEATURES_PER_PART, HIDDEN_SHARE
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix

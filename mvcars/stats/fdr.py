@@ -14,7 +14,7 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats, blocks
+from mvcars.arrays import Floats, blocks
 from mvcars.stats.mixture import log_likelihood_ratios
 
 # Features are pooled into this many classes of like odds. A tail's mass is nearly linear in the odds,

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats, Rows
+from mvcars.arrays import Floats, Rows
 
 
 def fisher_p_values(seen: Rows, samples: Rows) -> Floats:

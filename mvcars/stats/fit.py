@@ -8,8 +8,8 @@ from operator import attrgetter
 
 import numpy as np
 
+from mvcars.arrays import Floats, Mask, Rows, blocks, divide
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide
 from mvcars.stats.linear import Projection
 from mvcars.stats.matrix import Matrix
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # loads ndimage on first use, which most runs never reach
 
+from mvcars.arrays import NORMAL_MAD, Floats, Mask, blocks, divide
 from mvcars.stats import student
-from mvcars.stats.arrays import NORMAL_MAD, Floats, Mask, blocks, divide
 
 # Features whose local fdr on T alone is at least this stand in for the unchanged ones (Cai et al.'s τ).
 SCREEN = 0.9

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from mvcars.arrays import BLOCK_CELLS, Floats, Mask, Rows, divide, reciprocal
 from mvcars.model.design import Design
-from mvcars.stats.arrays import BLOCK_CELLS, Floats, Mask, Rows, divide, reciprocal
 from mvcars.stats.batched import apply, diagonals, invert, products
 
 # A contrast can be estimated when less than this share of it lies in directions that the data do not fix.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mvcars.stats.arrays import Floats, Mask, Rows, evenly_spaced
+from mvcars.arrays import Floats, Mask, Rows, evenly_spaced
 
 # Added to counts before the logarithm, as voom does.
 PRIOR_COUNT = 0.5

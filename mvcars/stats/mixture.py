@@ -12,7 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 import scipy
 
-from mvcars.stats.arrays import Floats, Mask, Rows
+from mvcars.arrays import Floats, Mask, Rows
 from mvcars.stats.iteration import until_settled
 
 # Five sizes of change in standard errors, upwards and then downwards.
@@ -33,10 +33,8 @@ BINS = 25
 # the curves have added to the log-likelihood.
 SETTLED = 0.3
 SETTLED_SHARE = 0.01
-# The curvature, which is most of the work, is computed again when the steps since have added this much.
+# The information, which is most of the work, is computed again when the steps since have added this much.
 STALE = 10.0
-# Steps that add this much are still far from the mode.
-FAR = 50.0
 # In log odds.
 LONGEST_STEP = 4.0
 
@@ -79,7 +77,7 @@ def odds(sizes: Floats, shapes: Floats) -> Floats:
     return np.exp(logs.clip(-30, 20, out=logs), out=logs)
 
 
-def fit_sizes(t: Floats, weights: Floats, start: Floats | None = None) -> Floats:
+def fit_sizes(t: Floats, weights: Floats) -> Floats:
     """The posterior mode of the sizes' log odds from T alone, by Newton's method on T in narrow bins."""
     counts = np.bincount(np.rint(np.abs(t).clip(max=T_LIMIT) * BINS).astype(np.intp), weights)
     ratios, total = _binned_ratios()[:, : len(counts)], counts.sum()
@@ -89,10 +87,10 @@ def fit_sizes(t: Floats, weights: Floats, start: Floats | None = None) -> Floats
         likelihood = counts @ np.log1p(np.exp(sizes) @ ratios) - total * np.log1p(2 * np.exp(sizes).sum())
         return float(likelihood - penalty @ (sizes - PRIOR_LOG_ODDS) ** 2 / 2)
 
-    if start is None:  # one step of the EM algorithm
-        each = np.exp(PRIOR_LOG_ODDS + 2)
-        start = np.log((each * (ratios @ (counts / (1 + each @ ratios))) + each) / (2 * total + 1))
-    sizes, value = start, log_posterior(start)
+    # The start is one step of the EM algorithm.
+    each = np.exp(PRIOR_LOG_ODDS + 2)
+    sizes = np.log((each * (ratios @ (counts / (1 + each @ ratios))) + each) / (2 * total + 1))
+    value = log_posterior(sizes)
     for _ in until_settled("the sizes of the changes"):
         each = np.exp(sizes)
         before, after = 2 * each / (1 + 2 * each.sum()), each[:, None] * ratios / (1 + each @ ratios)
@@ -109,20 +107,20 @@ def fit_sizes(t: Floats, weights: Floats, start: Floats | None = None) -> Floats
     return sizes
 
 
-def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows, sizes: Floats) -> Learnt:
+def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
     """The posterior mode of the coefficients, by Newton's method. `families` has one code for
-    features that share a parent. `sizes` are a first guess."""
+    features that share a parent."""
     ratios, weights = _ratios(t), weights.astype(np.float32)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected
-    start = fit_sizes(t, weights, sizes)
+    start = fit_sizes(t, weights)
     here = _Likelihood(np.r_[start, centre[SIZES:]], ratios, weights, basis)
     flat, gain = here.value, np.inf
     for _ in until_settled("the ranking"):
         theta, penalty = here.theta, np.concatenate([_PRIOR_PRECISIONS, 1 / (temper * variances)])
         if gain > STALE:
-            curvature, gain = _positive(here.curvature(far=gain > FAR), penalty), 0.0
-        inverse = np.linalg.inv(curvature + np.diag(penalty))
+            information, gain = _positive(here.information(), penalty), 0.0
+        inverse = np.linalg.inv(information + np.diag(penalty))
         gradient = here.gradient() - penalty * (theta - centre)
         move, before = _shortened(inverse @ gradient), here.value - penalty @ (theta - centre) ** 2 / 2
         # Halve the step until it gains. One that cannot gain anything worth having ends the fit.
@@ -207,22 +205,17 @@ class _Likelihood:
         np.multiply(slopes[SIZES:, None], self.basis, out=scores[SIZES:].reshape(-1, *self.basis.shape))
         return scores
 
-    def curvature(self, far: bool = False) -> Floats:
-        """The information or, `far` from the mode, its mean with the scores' outer products.
-
-        At the truth the two agree. Where the odds of a rare change are too low, a step by the first goes too
-        far and one by the second not far enough. Their mean gives the step of Halley's method.
-        """
+    def information(self) -> Floats:
+        """With s the terms' scores and m their mean halfway between before and after T, a feature's is
+        ms' + sm', less the shift in the mean of the terms' products."""
         basis, shapes, width = self.basis, len(SHAPES), len(self.basis)
-        after, shift = _TERMS @ self.after, self.shift * (self.weights / 2 if far else self.weights)
-        if not far:
-            after -= self._slopes / 2
-        slopes = _TERMS @ shift
+        middle, shift = _TERMS @ self.after - self._slopes / 2, self.shift * self.weights
+        slopes = self._slopes * self.weights
         # For every feature, the entry of each shape with each term.
-        own = after[SIZES:, None] * slopes
-        own += slopes[SIZES:, None] * after
+        own = middle[SIZES:, None] * slopes
+        own += slopes[SIZES:, None] * middle
         own -= (_SHAPES_BY_TERMS @ shift).reshape(own.shape)
-        sizes = after[:SIZES] @ slopes[:SIZES].T
+        sizes = middle[:SIZES] @ slopes[:SIZES].T
         mixed = basis @ own[:, :SIZES].reshape(shapes * SIZES, -1).T
         lower = (own[:, SIZES:][_LOWER][:, None] * basis).reshape(-1, basis.shape[1]) @ basis.T
         curves = np.empty((shapes, shapes, width, width))

@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats, divide, median, reciprocal
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, divide, median, reciprocal
 from mvcars.stats.constants import DUPLICATE_SPREAD
 from mvcars.stats.trend import fit_trend
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mvcars.model.design import Design
-from mvcars.stats.arrays import (
+from mvcars.arrays import (
     SAMPLE_FEATURES,
     Floats,
     Mask,
@@ -15,6 +14,7 @@ from mvcars.stats.arrays import (
     median,
     row_medians,
 )
+from mvcars.model.design import Design
 from mvcars.stats.fit import Solved
 from mvcars.stats.iteration import until_settled
 from mvcars.stats.linear import Projection

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mvcars.arrays import Floats, Mask, Rows, blocks, divide, reciprocal
 from mvcars.model.design import Design
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Mask, Rows, blocks, divide, reciprocal
 from mvcars.stats.constants import FEATURES_PER_PART
 from mvcars.stats.fit import Fit, Solved, joined
 from mvcars.stats.matrix import Matrix

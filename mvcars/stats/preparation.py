@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mvcars.arrays import Mask, Rows, blocks
 from mvcars.model.design import Design
 from mvcars.stats import counts, normalize
-from mvcars.stats.arrays import Mask, Rows, blocks
 from mvcars.stats.matrix import Matrix
 
 

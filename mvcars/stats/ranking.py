@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks
 from mvcars.stats import fdr, mixture
-from mvcars.stats.arrays import SAMPLE_FEATURES, Floats, Mask, Rows, blocks
 from mvcars.stats.constants import EXPECTED_CURVE, FEATURES_PER_PART, MOST_ODDS, OTHER_CURVE, SHORT_LIST
 from mvcars.stats.curves import KNOT_SCORES, Basis, Covariate
 from mvcars.stats.dependence import Luck
@@ -78,7 +78,7 @@ def rank(features: Candidates) -> Ranking:
     # Siblings share their auxiliaries and some of their noise, so each family teaches as much as one feature.
     teaching = weights / noise / np.bincount(features.families)[features.families[rows]]
     prior = model.prior(teaching.sum() / weights.sum())
-    learnt = mixture.learn(response, teaching, training, prior, features.families[rows], sizes)
+    learnt = mixture.learn(response, teaching, training, prior, features.families[rows])
 
     trust = np.float32(luck.trust(bulk))
     flat, sizes = sizes, sizes + trust * learnt.resizing

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import NORMAL_MAD, Floats
+from mvcars.arrays import NORMAL_MAD, Floats
 from mvcars.stats.iteration import until_settled
 
 # The bulk is what lies within this many of its widths.

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 import scipy
 
-from mvcars.stats.arrays import (
+from mvcars.arrays import (
     SAMPLE_FEATURES,
     Floats,
     Mask,

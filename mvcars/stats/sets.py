@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 import scipy
 
+from mvcars.arrays import Floats, Rows, Sparse, divide, row_medians
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, Sparse, divide, row_medians
 from mvcars.stats.dependence import Correlation
 from mvcars.stats.fit import Fit
 from mvcars.stats.matrix import Matrix

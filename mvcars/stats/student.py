@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats
+from mvcars.arrays import Floats
 
 SMALLEST_P = 1e-300
 FEWEST_DF = 6

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 import numpy as np
 from scipy import special
 
+from mvcars.arrays import Floats, Mask, Rows, divide
 from mvcars.model.design import Design
 from mvcars.stats import student
-from mvcars.stats.arrays import Floats, Mask, Rows, divide
 from mvcars.stats.batched import diagonals, invert
 from mvcars.stats.fit import Estimate, Fit
 from mvcars.stats.linear import Projection

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from mvcars.stats.arrays import Floats, Mask, divide, quantiles
+from mvcars.arrays import Floats, Mask, divide, quantiles
 from mvcars.stats.constants import FEATURES_PER_PART
 
 KNOTS = np.array([0.01, 0.3, 0.7, 0.99])

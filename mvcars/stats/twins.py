@@ -7,8 +7,8 @@ away: their residuals correlate with those of their true twin.
 
 import numpy as np
 
+from mvcars.arrays import Floats, Rows, unit
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, reciprocal
 from mvcars.stats.constants import CHANCE, FEATURES_PER_PART
 from mvcars.stats.fit import Solved
 from mvcars.stats.matrix import Matrix
@@ -66,7 +66,5 @@ def _astray(theirs: Rows, similarity: Floats, own: Floats, ours: Rows, design: D
 
 def _profiles(matrix: Matrix, rows: Rows, design: Design) -> Floats:
     """Residuals with every feature on one scale, and each sample's centred and of unit length."""
-    residuals = Solved.of(matrix, rows, design).residuals.astype(np.float32)
-    residuals *= reciprocal(np.sqrt(np.einsum("sf,sf->f", residuals, residuals)))
-    residuals -= residuals.mean(1, keepdims=True)
-    return residuals * reciprocal(np.sqrt(np.einsum("sf,sf->s", residuals, residuals)))[:, None]
+    residuals = unit(Solved.of(matrix, rows, design).residuals.astype(np.float32), axis=0)
+    return unit(residuals - residuals.mean(1, keepdims=True), axis=1)

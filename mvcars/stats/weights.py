@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from mvcars.arrays import Floats, Rows, divide
 from mvcars.model.design import Design
-from mvcars.stats.arrays import Floats, Rows, divide
 from mvcars.stats.constants import BAD_SAMPLE
 from mvcars.stats.fit import Fit, Solved
 from mvcars.stats.iteration import until_settled

@@ -105,9 +105,7 @@ def test_the_mixtures_derivatives_are_those_of_its_likelihood():
     assert at(theta).gradient() == pytest.approx([(a.value - b.value) / 0.02 for a, b in pairs], abs=0.02)
     assert at(theta).scores() @ weights == pytest.approx(at(theta).gradient(), abs=1e-3)
     curvature = np.array([(b.gradient() - a.gradient()) / 0.02 for a, b in pairs])
-    assert at(theta).curvature() == pytest.approx(curvature, abs=0.05)
-    outer = at(theta).scores() * weights @ at(theta).scores().T
-    assert at(theta).curvature(far=True) == pytest.approx((curvature + outer) / 2, abs=0.05)
+    assert at(theta).information() == pytest.approx(curvature, abs=0.05)
 
 
 def test_without_borrowing_the_degrees_of_freedom_are_welchs():

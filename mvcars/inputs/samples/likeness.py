@@ -11,6 +11,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
+from mvcars.arrays import row_medians
 from mvcars.model.dataset import Alike, Likeness, View
 
 # A set is kept if every other sample is this many times as far away as its own are.
@@ -63,8 +64,8 @@ def _profiles(view: View) -> Grid | None:
     # Between 0 and 1, single precision is enough.
     grid = ((values.take(best, axis=1) - low[best]) / (high - low)[best].max()).astype(np.float32)
     absent, sizes = np.isnan(grid), len(grid) - gaps[best].astype(np.float32)
-    grid -= _medians(grid.T)
-    grid -= _medians(grid)[:, None]
+    grid -= row_medians(np.ascontiguousarray(grid.T))
+    grid -= row_medians(grid)[:, None]
     grid[absent] = 0
     grid -= grid.sum(axis=0) / sizes
     grid[absent] = 0
@@ -74,13 +75,6 @@ def _profiles(view: View) -> Grid | None:
     grid /= np.where(deviations > 0, deviations, 1)
     grid[absent] = np.nan
     return grid
-
-
-def _medians(rows: Grid) -> Grid:
-    """Each row's median. Sorting puts the missing values last, and is far quicker than `nanmedian`."""
-    ordered, each = np.sort(np.ascontiguousarray(rows)), np.arange(len(rows))
-    sizes = rows.shape[1] - np.isnan(rows).sum(axis=1)
-    return (ordered[each, (sizes - 1) // 2] + ordered[each, sizes // 2]) / 2
 
 
 def _blocks(profiles: Grid) -> list[NDArray[np.intp]]:

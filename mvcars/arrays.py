@@ -1,4 +1,4 @@
-"""Array types and small helpers that the statistics share."""
+"""Array types and small helpers that reading and the statistics share."""
 
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -66,6 +66,17 @@ def row_medians(values: Floats) -> Floats:
     return np.nan_to_num(middle.mean(1))
 
 
+def unit(values: Floats, axis: int) -> Floats:
+    """A matrix whose vectors along the axis have length 1, or are 0."""
+    lengths = np.sqrt(np.einsum("ij,ij->" + "ji"[axis], values, values))
+    return values * np.expand_dims(reciprocal(lengths), axis)
+
+
+def evenly(items: Rows, most: int) -> Rows:
+    """Up to `most` of them, evenly spaced from the first to the last."""
+    return items if len(items) <= most else items[np.linspace(0, len(items) - 1, most).astype(np.intp)]
+
+
 def evenly_spaced(key: Floats, count: int) -> Rows:
     """The positions of up to `count` items, evenly spaced in the order of `key` and not in the input's."""
-    return np.argsort(key)[np.linspace(0, len(key) - 1, min(count, len(key))).astype(np.intp)]
+    return evenly(np.argsort(key), count)
