@@ -22,7 +22,7 @@ SAMPLES_TO_WEIGH = 40
 CLEAR = 3
 # A swapped pair must also fit this share as well as a typical sample fits itself.
 SWAPPED_SHARE = 1 / 2
-# A sample that is astray fits itself less than this share as well as it fits another, or as is typical.
+# One that is astray fits itself, by a standard error, under this share of its rival's fit or the typical one.
 ASTRAY_SHARE = 1 / 4
 # With more than this share astray, the fault is in the labels as a whole.
 MANY_ASTRAY = 1 / 4
@@ -70,7 +70,8 @@ def match(primary: View, auxiliary: Auxiliary, in_use: set[str]) -> Matching | N
         own[block], mutual[block] = fit.diagonal(), fit.argmax(0)[fit.argmax(1)] == np.arange(len(fit))
         np.fill_diagonal(fit, -np.inf)
         rival[block], closest[block] = fit.max(axis=1), block[fit.argmax(axis=1)]
-    astray = (rival - own > CLEAR * error) & (own < ASTRAY_SHARE * np.maximum(rival, np.median(own)))
+    unlike = own + error / np.sqrt(2) < ASTRAY_SHARE * np.maximum(rival, np.median(own))
+    astray = unlike & (rival - own > CLEAR * error)
     # Features move together, so that among weakly matching views many samples can seem astray by chance. Many
     # are believed only if most have a partner that matches them best in turn, or if no more samples match
     # themselves than the one that chance gives.

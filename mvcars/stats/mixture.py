@@ -5,7 +5,6 @@
 Arrays are alternatives (or parameters) by features, in single precision, which is ample for a ranking.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -158,11 +157,8 @@ def _shortened(move: Floats) -> Floats:
 
 
 def _positive(information: Floats, penalty: Floats) -> Floats:
-    """A mixture's likelihood need not be concave. If it curves the wrong way by over half of the prior's
-    curvature, the size of each curvature is taken (Dauphin et al. 2014), in units of the prior's."""
-    with suppress(np.linalg.LinAlgError):
-        np.linalg.cholesky(information + np.diag(penalty / 2))
-        return information
+    """A mixture's likelihood need not be concave. Where it curves the wrong way, the size of that curvature
+    is taken (Dauphin et al. 2014), in units of the prior's."""
     root = np.sqrt(penalty)[:, None]
     sizes, axes = np.linalg.eigh(information / root / root.T)
     return (root * axes * np.abs(sizes)) @ (root * axes).T
@@ -194,9 +190,8 @@ class _Likelihood:
         return _TERMS @ self.shift
 
     def gradient(self) -> Floats:
-        slopes = self._slopes
-        curves = self.basis @ (slopes[SIZES:] * self.weights).T
-        return np.concatenate([slopes[:SIZES] @ self.weights, curves.T.ravel()])
+        slopes = self._slopes * self.weights
+        return np.concatenate([slopes[:SIZES].sum(1), (self.basis @ slopes[SIZES:].T).T.ravel()])
 
     def scores(self) -> Floats:
         """Each feature's part of the gradient, before its weight."""
