@@ -12,6 +12,7 @@ from mvcars.analysis.combining import combine_rows
 from mvcars.analysis.gene_sets import SetAnalysis, given_sets
 from mvcars.analysis.sample_checks import with_sample_checks
 from mvcars.analysis.study import fit_study
+from mvcars.analysis.threads import each_of
 from mvcars.analysis.warnings import warnings
 from mvcars.arrays import one_thread
 from mvcars.design.plan import plan
@@ -80,10 +81,12 @@ def analyze_dataset(dataset: Dataset, options: Options, progress: Progress | Non
     with record_unsettled() as unsettled:
         dataset, rolled = combine_rows(dataset, planned, options) if options.rollup else (dataset, None)
         study = fit_study(dataset, planned, options, rolled)
-        answers, sets = [], SetAnalysis(study) if dataset.gene_sets else None
-        for done, hypothesis in enumerate(planned.hypotheses):
-            report("testing", share * (0.3 + 0.7 * done / len(planned.hypotheses)))
-            answers.append(answer(study, hypothesis, sets))
+        sets = SetAnalysis(study) if dataset.gene_sets else None
+        answers = each_of(
+            planned.hypotheses,
+            lambda hypothesis: answer(study, hypothesis, sets),
+            lambda done: report("testing", share * (0.3 + 0.7 * done)),
+        )
     calibration = None
     if options.calibrate:
         calibration = calibrate(study, lambda done: report("calibrating", 0.1 + 0.85 * done))

@@ -10,6 +10,7 @@ from scipy import special
 
 from mvcars.analysis.evidence import weigh
 from mvcars.analysis.study import FittedStudy, fit_study
+from mvcars.analysis.threads import each_of
 from mvcars.arrays import Rows
 from mvcars.design.plan import Plan
 from mvcars.model.design import Design, Hypothesis
@@ -30,20 +31,22 @@ def calibrate(study: FittedStudy, progress: Callable[[float], None]) -> Calibrat
     options = study.options
     by_group = [list(_splits(study, group)) for group in range(study.design.groups)]
     splits = [split for turn in zip_longest(*by_group) for split in turn if split][:MOST_SPLITS]
-    found, by_bh = [], []
-    for done, split in enumerate(splits):
-        progress(done / len(splits))
+
+    def discoveries(split: Plan) -> tuple[int, bool] | None:
+        """Their number, and whether BH has any."""
         try:
             estimate = weigh(fit_study(study.dataset, split, options, study.rolled), HALVES)
         except InputError:
-            continue  # The covariates explain this split, so that nothing in it can be tested.
-        found.append(int((estimate.ranking.q <= options.alpha).sum()))
-        by_bh.append(bool((estimate.bh_q <= options.alpha).any()))
+            return None  # The covariates explain this split, so that nothing in it can be tested.
+        return int((estimate.ranking.q <= options.alpha).sum()), bool((estimate.bh_q <= options.alpha).any())
+
+    tested = [each for each in each_of(splits, discoveries, progress) if each]
+    found = [count for count, _ in tested]
     hits = int(np.count_nonzero(found))
     return Calibration(
         splits=len(found),
         splits_with_discoveries=hits,
-        bh_splits_with_discoveries=sum(by_bh),
+        bh_splits_with_discoveries=sum(by_bh for _, by_bh in tested),
         mean_discoveries=float(np.mean(found)) if found else 0.0,
         message=_message(len(found), hits, options),
     )

@@ -55,7 +55,7 @@ def warnings(study: FittedStudy, unsettled: list[str]) -> list[str]:
     ]
     found += [
         f"The estimate of {name} did not converge, and its last step was used."
-        for name in dict.fromkeys(unsettled)
+        for name in sorted(set(unsettled))
     ]
     if options.hidden_factors and not study.hidden_factors:
         found.append(

@@ -191,8 +191,8 @@ class Child:
                 raise PastCap("memory_limit", f"The {work} went past its memory limit of {cap}.")
             if not self._demoted and self._cpu_seconds() > used_before + LONG_SECONDS:
                 self._demoted = True
-                with suppress(ProcessLookupError):
-                    os.setpriority(os.PRIO_PROCESS, self._process.pid, os.nice(0) + LONG_NICENESS)
+                with suppress(ProcessLookupError):  # its group, since on Linux each thread has a priority
+                    os.setpriority(os.PRIO_PGRP, self._process.pid, os.nice(0) + LONG_NICENESS)
 
     def _cpu_seconds(self) -> float:
         with suppress(psutil.Error):

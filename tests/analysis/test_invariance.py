@@ -9,6 +9,8 @@ from threadpoolctl import threadpool_limits
 
 import mvcars
 from mvcars import simulate
+from mvcars.analysis import threads
+from mvcars.simulate import experiments
 
 COLUMNS = ["T", "U", "t_or", "q_value", "p_value"]
 
@@ -69,7 +71,17 @@ def test_the_inputs_are_left_as_they_were(study):
 
 def test_the_number_of_threads_changes_no_digit():
     study, tables = simulate.draw(simulate.Setting(features=20_000), 1), []
-    for threads in (1, 2):
-        with threadpool_limits(threads):
+    for count in (1, 2):
+        with threadpool_limits(count):
             tables.append(mvcars.analyze(**study.arguments).table)
     assert tables[0].equals(tables[1])
+
+
+def test_comparisons_that_run_side_by_side_equal_those_run_in_turn(monkeypatch):
+    arguments = experiments.several_groups().arguments | {"reference": None, "comparisons": "all_pairs"}
+    together = mvcars.analyze(**arguments)
+    monkeypatch.setattr(threads, "THREADS", 1)
+    in_turn = mvcars.analyze(**arguments)
+    assert len(together.comparisons) > 2
+    assert together.summary == in_turn.summary
+    assert together.side_by_side().equals(in_turn.side_by_side())
