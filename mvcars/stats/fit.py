@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
@@ -15,6 +14,8 @@ from mvcars.stats.matrix import Matrix
 
 # Sums of squares below this share of the squared level are rounding error.
 ROUNDING = 1e-22
+# Blocks that become one. It limits the memory of an F-test, which works on a block's values at once.
+MOST_JOINED = 8
 
 
 @dataclass(frozen=True)
@@ -171,13 +172,13 @@ class Fit:
 def joined(by_block: Sequence[Sequence[Fit]]) -> list[Fit]:
     """From each block's fits of several views, each view's whole fit. They all get the same `parts`, since
     their estimates meet block by block. Neighbours become one block where no view's projection changes."""
-    runs, parts, end = [], [], 0
-    for projections, run in groupby(by_block, lambda fits: [fit.projections[0] for fit in fits]):
-        runs.append(projections)
-        parts.append(slice(end, end := end + sum(fits[0].parts[0].stop for fits in run)))
+    shared = [[fit.projections[0] for fit in fits] for fits in by_block]
+    firsts = [at for at in range(len(shared)) if at % MOST_JOINED == 0 or shared[at] != shared[at - 1]]
+    starts = np.cumsum([0, *(fits[0].parts[0].stop for fits in by_block)])[[*firsts, -1]].tolist()
+    parts = list(map(slice, starts, starts[1:]))
     wholes = []
-    for own, fits in zip(zip(*runs, strict=True), zip(*by_block, strict=True), strict=True):
+    for fits in zip(*by_block, strict=True):
         arrays = map(attrgetter("coefficients", "residuals", "squares", "df", "totals", "sums"), fits)
         whole = (np.concatenate(each, -1) for each in zip(*arrays, strict=True))
-        wholes.append(Fit(fits[0].design, list(own), parts, *whole))
+        wholes.append(Fit(fits[0].design, [fits[at].projections[0] for at in firsts], parts, *whole))
     return wholes

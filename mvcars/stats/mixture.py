@@ -107,8 +107,8 @@ def fit_sizes(t: Floats, weights: Floats) -> Floats:
 
 
 def learn(t: Floats, weights: Floats, basis: Floats, prior: Prior, families: Rows) -> Learnt:
-    """The posterior mode of the coefficients, by Newton's method. `families` has one code for
-    features that share a parent."""
+    """The posterior mode of the coefficients, by Newton's method. Features that share a parent have
+    one code in `families`."""
     ratios, weights = _ratios(t), weights.astype(np.float32)
     curves, expected, temper = prior.curves.ravel(), prior.variances.ravel(), prior.temper.ravel()
     centre, variances = np.r_[PRIOR_LOG_ODDS, np.zeros(len(curves))], expected

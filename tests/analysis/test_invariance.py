@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import mvcars
-from mvcars import simulate
+from mvcars import arrays, simulate
 from mvcars.analysis import threads
 from mvcars.simulate import experiments
 
@@ -85,3 +85,15 @@ def test_comparisons_that_run_side_by_side_equal_those_run_in_turn(monkeypatch):
     assert len(together.comparisons) > 2
     assert together.summary == in_turn.summary
     assert together.side_by_side().equals(in_turn.side_by_side())
+
+
+@pytest.mark.parametrize("gappy", ["primary", "auxiliary"])
+def test_the_size_of_the_blocks(monkeypatch, gappy):
+    """One view has gaps in a few blocks, so that the two views' runs of complete blocks differ."""
+    study = simulate.draw(simulate.Setting(features=3000), 2)
+    view = getattr(study, gappy).copy()
+    view.iloc[1000:1300:3, 4] = np.nan
+    arguments = study.arguments | {gappy: view}
+    expected = mvcars.analyze(**arguments).table
+    monkeypatch.setattr(arrays, "BLOCK_CELLS", 1)
+    assert_same(mvcars.analyze(**arguments).table, expected)
