@@ -56,6 +56,7 @@ class Correlation:
         loadings = np.empty((factors, len(squares)), np.float32)
         for block in blocks(len(squares), len(rows)):  # in double precision, lest a row's place show in it
             loadings[:, block] = axes.T @ unit(fit.residuals[rows, block] * scale.astype(float), axis=0)
+        loadings[:, squares == 0] = 0  # their residuals are rounding error
         return cls(loadings, float(mean_square), df)
 
 

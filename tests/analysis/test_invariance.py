@@ -97,3 +97,10 @@ def test_the_size_of_the_blocks(monkeypatch, gappy):
     expected = mvcars.analyze(**arguments).table
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 1)
     assert_same(mvcars.analyze(**arguments).table, expected)
+
+
+def test_the_units_where_gaps_leave_features_no_residuals():
+    arguments = experiments.pairs().arguments
+    shifted = arguments | {"primary": arguments["primary"] + 0.7}
+    first, second = (mvcars.analyze(**each).table["q_value"].to_numpy() for each in (arguments, shifted))
+    assert second == pytest.approx(first, rel=1e-3, nan_ok=True)
