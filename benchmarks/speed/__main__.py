@@ -1,4 +1,6 @@
-"""Time `mvcars.analyze` on one thread: beside R's packages, beside its own plain case, and as inputs grow.
+"""Time `mvcars.analyze`: beside R's packages, beside its own plain case, and as inputs grow.
+
+Everything has one thread, but for several comparisons and `calibrate`, which have two.
 
 python -m benchmarks.speed [peers] [options] [growth] [--seed N]
 """
