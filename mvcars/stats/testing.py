@@ -82,6 +82,7 @@ def run_test(fit: Fit, variances: Variances, contrast: Floats, least: float = 0.
     if joint:
         direction, by_stratum = _departure(fit, variances.scales, contrast)
         rank = by_stratum.sum(0).round()
+        by_stratum *= rank > 0  # or its rounding errors would pass for a variance
     else:
         direction, rank = contrast[0], np.ones(len(fit.mean))
     effect = fit.estimate(direction)

@@ -115,3 +115,17 @@ def test_a_pull_down_whose_answer_hangs_on_the_centring_is_asked_about(real_data
     )
     with pytest.raises(mvcars.InputError, match=r"option normalize.*loading or biology"):
         analyze_dataset(read_dataset(*files), mvcars.Options(reference="RBC_ctrl", treatment="Chd4BF"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_interaction_leaves_out_the_features_whose_gaps_hide_it(seed):
+    rng, cell = np.random.default_rng(seed), np.arange(18) % 6
+    sheet = pd.DataFrame({"line": cell % 2, "dose": cell // 2}, [f"s{n}" for n in range(18)]).astype(str)
+    values = pd.DataFrame(rng.normal(22, 1, (600, 18)), columns=sheet.index).mask(
+        rng.random((600, 18)) < 0.55
+    )
+    table = mvcars.analyze(values, sheet, condition=["line", "dose"], comparisons="interaction").table
+    seen = values.notna().T.groupby(cell).any().to_numpy()
+    testable = (seen[::2] & seen[1::2]).sum(0) > 1  # both lines were seen at two doses
+    assert 0 < testable.sum() < len(testable)
+    assert table["q_value"].notna().tolist() == testable.tolist()
