@@ -11,7 +11,7 @@ from scipy import special
 from mvcars.analysis.evidence import weigh
 from mvcars.analysis.gene_sets import SetAnalysis
 from mvcars.analysis.study import FittedStudy
-from mvcars.analysis.table import Table, column_name
+from mvcars.analysis.table import Tabulation, column_name
 from mvcars.arrays import Rows, divide
 from mvcars.design.columns import find_columns
 from mvcars.design.groups import group_names
@@ -54,7 +54,7 @@ def answer(study: FittedStudy, hypothesis: Hypothesis, sets: SetAnalysis | None)
     evidence, alpha = weigh(study, hypothesis), study.options.alpha
     ranking = evidence.ranking
     alone = weigh(study, hypothesis, alone=True).ranking if study.families else ranking
-    table = Table(study, hypothesis, evidence)
+    table = Tabulation(study, hypothesis, evidence)
     columns, frame = table.columns, table.frame()
     found, by_bh = ranking.q <= alpha, evidence.bh_q <= alpha
     rows = np.flatnonzero(columns["discovery"])
@@ -180,7 +180,7 @@ def _names(dataset: Dataset, rows: Rows) -> list[str]:
     return [gene or name for gene, name in zip(genes, ids, strict=True)]
 
 
-def _one_sided(table: Table, rows: Rows) -> list[OneSided]:
+def _one_sided(table: Tabulation, rows: Rows) -> list[OneSided]:
     study, (reference, treatment), p = table.study, table.seen, table.columns["detection_p_value"]
     involved = table.hypothesis.involved[: study.design.groups]
     seen, means = study.coverage.seen[:, rows][involved], study.coverage.means[:, rows][involved]

@@ -1,6 +1,5 @@
 """A comparison's table: one row for every input feature."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ def column_name(stem: str, view: str) -> str:
     return stem if view in ("", UNNAMED) else f"{stem}_{view}"
 
 
-class Table:
+class Tabulation:
     """The summary reads `columns` and `status_counts`, which are far quicker to get at than a DataFrame's."""
 
     def __init__(self, study: FittedStudy, hypothesis: Hypothesis, evidence: Evidence) -> None:
@@ -56,10 +55,10 @@ class Table:
 
     def status_counts(self) -> dict[str, int]:
         """The commonest comes first."""
-        counts = Counter[str]()
-        for status, count in zip(self._statuses, np.bincount(self._codes).tolist(), strict=False):
-            counts[status] += count
-        return dict((+counts).most_common())
+        counts = np.bincount(self._codes)
+        return {
+            self._statuses[at]: int(counts[at]) for at in np.argsort(-counts, kind="stable") if counts[at]
+        }
 
     def one_sided(self) -> Rows:
         """The features that one side has, and the other lacks altogether."""

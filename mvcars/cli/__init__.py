@@ -19,7 +19,7 @@ DEFERRED = {
     "run": "Analyse files here, with no server.",
     "submit": "Analyse files on a server, and download the results.",
 }
-# An analysis uses one thread, and jobs run side by side. More threads would only spin.
+# An analysis gives BLAS one thread, and jobs run side by side. More threads would only spin.
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # More than the imports of a run make, among which there is no garbage to find. Python's default is 700.
 OBJECTS_BETWEEN_COLLECTIONS = 1_000_000

@@ -91,7 +91,7 @@ def match(primary: View, auxiliary: Auxiliary, in_use: set[str]) -> Matching | N
 
 
 def _looks(primary: View, auxiliary: Auxiliary, samples: list[str]) -> list[Rows]:
-    """The primary rows for a glance and, if there are more, for a close look. None if there are too few."""
+    """The primary rows for a glance and, if there are more, for a close look. Empty if there are too few."""
     if len(samples) < FEWEST_SAMPLES:
         return []
     parents = auxiliary.parent_rows

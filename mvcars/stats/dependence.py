@@ -6,12 +6,15 @@ the groups by chance, so the null features' T are wide or narrow together and fo
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mvcars.arrays import (
     SAMPLE_FEATURES,
     Floats,
+    Mask,
+    Rows,
     blocks,
     divide,
     evenly,
@@ -33,9 +36,13 @@ MAX_ROWS = 64
 class Correlation:
     """How the residuals of a fit move together."""
 
-    loadings: Floats  # the leading principal components, by features
+    fit: Fit
+    rows: Rows  # the whitened rows that it was measured on
+    scale: Floats  # of each, as a column, which brings the strata to one size
+    axes: Floats  # those rows by the leading principal components
+    varies: Mask  # for each feature, whether its residuals are more than rounding error
     mean_square: float  # ρ²
-    df: float  # the dimensions of the residuals that it was measured on
+    df: float  # the dimensions of those rows
 
     @classmethod
     def of(cls, fit: Fit, strata: slice = slice(None)) -> "Correlation":
@@ -53,11 +60,17 @@ class Correlation:
         mean_square = max((products * df - 1) / max(df - 1, 1), 0)
         factors = min(MAX_FACTORS, round(df), count // FEATURES_PER_PART)
         axes = np.linalg.eigh(gram).eigenvectors[:, len(gram) - factors :]
-        loadings = np.empty((factors, len(squares)), np.float32)
-        for block in blocks(len(squares), len(rows)):  # in double precision, lest a row's place show in it
-            loadings[:, block] = axes.T @ unit(fit.residuals[rows, block] * scale.astype(float), axis=0)
-        loadings[:, squares == 0] = 0  # their residuals are rounding error
-        return cls(loadings, float(mean_square), df)
+        return cls(fit, rows, scale, axes, squares > 0, float(mean_square), df)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """Factors by features. They are worked out in double precision, lest a row's place show in them."""
+        loadings = np.empty((self.axes.shape[1], len(self.varies)), np.float32)
+        for block in blocks(len(self.varies), len(self.rows)):
+            errors = self.fit.residuals[self.rows, block] * self.scale.astype(float)
+            loadings[:, block] = self.axes.T @ unit(errors, axis=0)
+        loadings[:, ~self.varies] = 0
+        return loadings
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ away: their residuals correlate with those of their true twin.
 
 import numpy as np
 
-from mvcars.arrays import Floats, Rows, unit
+from mvcars.arrays import Floats, Rows, evenly, unit
 from mvcars.model.design import Design
 from mvcars.stats.constants import CHANCE, FEATURES_PER_PART
 from mvcars.stats.fit import Solved
@@ -28,11 +28,12 @@ def find_twins(primary: Matrix, rows: Rows, view: Matrix, parents: Rows, design:
     """
     rows = rows[parents[rows] >= 0]
     rows = rows[np.argsort(primary.rough_levels(rows))]
-    rows = rows[np.unique(parents[rows], return_index=True)[1]]  # siblings would repeat their parent's values
+    # Siblings would repeat their parent's values, so the first stands for them.
+    rows = rows[np.sort(np.unique(parents[rows], return_index=True)[1])]
     ours, theirs = primary.samples, view.samples
     if len(rows) < FEATURES_PER_PART or len(theirs) < 3:
         return {}
-    rows = primary.thinned(rows, MAX_FEATURES)
+    rows = np.sort(evenly(rows, MAX_FEATURES))
     groups = Design(design.group, design.slope, design.covariates[:, :0])
     x, z = _profiles(primary, rows, groups), _profiles(view, parents[rows], groups)
     own, twins, x = np.einsum("if,if->i", z, x), dict[int, int](), x[ours]
